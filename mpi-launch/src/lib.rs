@@ -8,6 +8,7 @@ pub mod fuzz;
 #[cfg(feature = "launcher")]
 pub mod launcher;
 mod names;
+mod note;
 mod os;
 mod pmi;
 mod record;
@@ -15,4 +16,5 @@ mod spawn;
 
 pub use client::Client;
 pub use error::{Error, Result};
+pub use note::Note;
 pub use spawn::Program;

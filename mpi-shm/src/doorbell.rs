@@ -43,6 +43,20 @@ impl Doorbell {
         }
     }
 
+    /// Whether the flag beside it is set, by which a ringer from outside the segment's members says
+    /// that it has left something elsewhere.
+    #[cfg(not(loom))]
+    #[inline(always)]
+    pub fn has_mail(&self) -> bool {
+        self.0.after_futex().load(Relaxed) != 0
+    }
+
+    /// Clears that flag, before fetching what it stands for; or sets it again.
+    #[cfg(not(loom))]
+    pub fn set_mail(&self, has_mail: bool) {
+        self.0.after_futex().swap(has_mail.into(), SeqCst);
+    }
+
     /// Asks to be rung.
     pub fn arm(&self) -> Ticket {
         let state = self.0.futex().fetch_or(ARMED, Relaxed);

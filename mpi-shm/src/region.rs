@@ -65,6 +65,13 @@ impl Region {
         unsafe { AtomicU32::from_ptr(self.base.cast()) }
     }
 
+    /// The four bytes after those.
+    #[inline(always)]
+    pub fn after_futex(&self) -> &AtomicU32 {
+        // SAFETY: as above, since the base is aligned to 8.
+        unsafe { AtomicU32::from_ptr(self.base.add(4).cast()) }
+    }
+
     /// # Safety
     /// Nobody writes these bytes while the slice lives.
     #[inline(always)]

@@ -118,6 +118,12 @@ impl Segment {
         word.compare_exchange(0, proposal, Relaxed, Relaxed).err().unwrap_or(proposal)
     }
 
+    /// The file and offset of a member's [doorbell](crate::Doorbell), for a ringer that is no member:
+    /// a futex, to which a ring may add 2, and then the flag for mail, each of 32 bits.
+    pub fn doorbell_place(&self, member: usize) -> (&File, u64) {
+        (&self.files[0], layout::home(member) + layout::desk::DOORBELL as u64)
+    }
+
     pub(crate) fn heap_file(&self) -> &File {
         &self.files[1]
     }

@@ -4,6 +4,7 @@ mod agent;
 mod job;
 mod lock;
 mod memory;
+mod notes;
 mod settings;
 mod startup;
 mod strangers;

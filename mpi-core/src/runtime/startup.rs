@@ -217,6 +217,7 @@ pub fn start() -> Result<&'static Runtime> {
         join(client, &settings).map_err(|cause| {
             other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
         })?;
+    let member = transports.directory.own.member as usize;
     let runtime = RUNTIME.get_or_init(|| Runtime {
         process: client.rank(),
         processes: client.size(),
@@ -243,6 +244,8 @@ pub fn start() -> Result<&'static Runtime> {
     runtime.cores.store(runtime.segment.note(CORES, cores as u64) as usize, Relaxed);
     let usual = if runtime.is_crowded() { SingleCopy::ByReceiver } else { SingleCopy::Measured };
     runtime.engine().set_single_copy(settings.single_copy.unwrap_or(usual));
+    let (file, offset) = runtime.segment.doorbell_place(member);
+    client.hand_over_bell(file, offset).map_err(other)?;
     // Only speed depends on this.
     let _ =
         cpus::spread(neighbours.partition_point(|&other| other < client.rank()), neighbours.len());

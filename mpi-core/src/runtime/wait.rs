@@ -85,8 +85,9 @@ impl Runtime {
 
     #[inline(always)]
     fn advance(&self, only_services: bool) -> bool {
+        let has_news = self.doorbell.has_mail() && self.attend_to_notes();
         let mut engine = self.engine();
-        let has_moved = engine.progress().unwrap_or_else(|cause| self.fail(&cause));
+        let has_moved = has_news | engine.progress().unwrap_or_else(|cause| self.fail(&cause));
         let scheduled = engine.requests().scheduled.len();
         drop(engine);
         has_moved | (scheduled > 0 && self.run_tasks(scheduled, only_services))

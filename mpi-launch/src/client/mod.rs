@@ -5,6 +5,7 @@ mod helper;
 mod pmix;
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -17,7 +18,7 @@ use crate::os::{self, LauncherSocket};
 use crate::pmi::connection::Connection;
 use crate::pmi::wire::{MAX_KEY, MAX_VALUE, bounded};
 use crate::spawn::Spawn;
-use crate::{Error, Program, Result};
+use crate::{Error, Note, Program, Result};
 
 /// The longest key, which leaves room for a rank and a terminator.
 const MAX_OWN_KEY: usize = MAX_KEY - 16;
@@ -184,6 +185,23 @@ impl Client {
             Launcher::Pmi(pmi) if pmi.is_ours() => Some(pmi),
             _ => None,
         }
+    }
+
+    /// Sends our `mpiexec` a note, and says whether that was done: other launchers take none.
+    pub fn send_note(&self, note: &Note) -> bool {
+        self.mpiexec().is_some_and(|mpiexec| mpiexec.send_note(note).is_ok())
+    }
+
+    /// Has our `mpiexec` start to send notes, and ring a bell for them. The bell is two 32-bit words
+    /// at `offset` in a shared `file`. A ring sets the second to 1, adds 2 to the first, and wakes
+    /// whoever waits on that as a futex.
+    pub fn hand_over_bell(&self, file: &File, offset: u64) -> Result<()> {
+        self.mpiexec().map_or(Ok(()), |mpiexec| mpiexec.hand_over_bell(file, offset))
+    }
+
+    /// The notes that have come, without waiting; `None` while another thread awaits a reply.
+    pub fn take_notes(&self) -> Option<Vec<Note>> {
+        self.mpiexec().map_or(Some(Vec::new()), Connection::take_notes)
     }
 
     /// Starts `programs` as a new job, whose ranks get `message` as their

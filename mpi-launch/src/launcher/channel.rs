@@ -11,7 +11,7 @@ use crate::os::stream::{self, Watch};
 /// What an agent says first, before its [`VERSION`] and a newline.
 pub const GREETING: &str = "tutti-agent ";
 /// The release, and a number to raise whenever a message or order changes.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 /// The most bytes of input or output that one message carries.
 pub const CHUNK: usize = 64 << 10;
@@ -60,6 +60,8 @@ pub enum Message<'a> {
     Input(u32, &'a [u8]),
     /// Send these bytes to the PMI socket of each process from the first number to before the second.
     PmiToAll(u32, u32, &'a [u8]),
+    /// The same with the lines of a note, for which each is woken.
+    Note(u32, u32, &'a [u8]),
     /// Kill the processes from the first number to before the second.
     Cancel(u32, u32),
     /// Send a signal to all processes and their descendants.
@@ -106,6 +108,7 @@ impl<'a> Message<'a> {
             Self::Dismiss => (17, 0, 0, &[]),
             Self::Hold(stream, held) => (18, held.into(), stream as u32, &[]),
             Self::Close(stream) => (19, 0, stream as u32, &[]),
+            Self::Note(first, end, lines) => (20, first, end, lines),
         }
     }
 
@@ -133,6 +136,7 @@ impl<'a> Message<'a> {
             17 => Self::Dismiss,
             18 => Self::Hold(stream?, first != 0),
             19 => Self::Close(stream?),
+            20 => Self::Note(first, second, bytes),
             _ => return None,
         })
     }

@@ -1,6 +1,8 @@
 //! Calls to the operating system.
 
 #[cfg(feature = "launcher")]
+pub mod bell;
+#[cfg(feature = "launcher")]
 pub mod host;
 #[cfg(feature = "launcher")]
 pub mod process;

@@ -1,8 +1,9 @@
 //! What a rank needs to reach its launcher.
 
 use std::fs::{self, DirBuilder, File};
-use std::io;
-use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
@@ -11,7 +12,9 @@ use std::process::{Child, Stdio};
 use std::sync::Mutex;
 
 use rustix::io::{Errno, FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
-use rustix::net::{SendFlags, SocketType, sockopt};
+use rustix::net::{
+    RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags, SocketType, sockopt,
+};
 
 /// The address ranges and paths of the files that a process has mapped.
 fn mapped_files(process: impl std::fmt::Display) -> Vec<(String, PathBuf)> {
@@ -120,6 +123,27 @@ impl LauncherSocket {
             bytes = &bytes[sent..];
         }
         Ok(())
+    }
+
+    /// Sends a few `bytes`, and with them a copy of `file`.
+    pub fn send_with_file(&self, bytes: &[u8], file: &File) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let (mut control, files) = (SendAncillaryBuffer::new(&mut space), [file.as_fd()]);
+        control.push(SendAncillaryMessage::ScmRights(&files));
+        let flags = SendFlags::NOSIGNAL;
+        loop {
+            match rustix::net::sendmsg(&self.0, &[IoSlice::new(bytes)], &mut control, flags) {
+                Ok(sent) => return self.send(&bytes[sent..]),
+                // The user's descriptors in flight are limited, and relays are about to take them.
+                Err(Errno::TOOMANYREFS | Errno::INTR) => std::thread::yield_now(),
+                Err(cause) => return Err(cause.into()),
+            }
+        }
+    }
+
+    /// As [`receive`](Self::receive), but it fails if no bytes have come.
+    pub fn receive_now(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        Ok(rustix::net::recv(&self.0, buffer, RecvFlags::DONTWAIT)?.0)
     }
 
     /// Waits for bytes; 0 means that the peer has closed.

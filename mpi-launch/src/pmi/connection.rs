@@ -1,17 +1,17 @@
 //! A rank's side of the protocol.
 
+use std::fs::File;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, TryLockError};
 
-use super::wire::{Lines, MAX_KEY, MAX_LINE, MAX_VALUE, Message, bounded, escape, unescape};
+use super::wire::{
+    self, Lines, MAX_KEY, MAX_LINE, MAX_TEXT, MAX_VALUE, Message, bounded, escape, unescape,
+};
 use super::{DIALECT, mapping};
 use crate::os::LauncherSocket;
 use crate::record::Record;
 use crate::spawn::{MAX_REQUEST, Spawn};
-use crate::{Error, Result};
-
-/// The most bytes that fit a line even if every one is escaped.
-const MAX_TEXT: usize = (MAX_LINE - 64) / 3;
+use crate::{Error, Note, Result};
 
 /// A connection to a launcher that has been greeted.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn greet(socket: LauncherSocket) -> Result<Self> {
-        let link = Link { socket, lines: Mutex::default() };
+        let link = Link { socket, input: Mutex::default(), sending: Mutex::default() };
         let greeting = link.demand("init pmi_version=1 pmi_subversion=1", "response_to_init")?;
         // Our launcher puts every answer in its greeting; others are asked one by one.
         let learn = |name: &str, request: &str, reply: &str| match greeting.field(name) {
@@ -99,11 +99,7 @@ impl Connection {
         if bytes.len() > MAX_REQUEST {
             return Err(Error::Spawn(format!("the arguments have over {MAX_REQUEST} bytes")));
         }
-        let mut request = String::new();
-        for part in bytes.chunks(MAX_TEXT) {
-            request.extend(["tutti_part bytes=", &escape(part), "\ncmd="]);
-        }
-        let reply = self.link.ask(&(request + "tutti_spawn"), "spawn_result")?;
+        let reply = self.link.ask(&(wire::in_parts(&bytes) + "tutti_spawn"), "spawn_result")?;
         reply.accepted(Error::Spawn).map(drop)
     }
 
@@ -114,11 +110,39 @@ impl Connection {
         Ok(unescape(reply.accepted(Error::Name)?.field("port").unwrap_or_default()))
     }
 
+    pub fn hand_over_bell(&self, file: &File, offset: u64) -> Result<()> {
+        let _turn = self.link.sending.lock();
+        let line = format!("{}{offset}\n", wire::BELL_REQUEST);
+        Ok(self.link.socket.send_with_file(line.as_bytes(), file)?)
+    }
+
+    pub fn send_note(&self, note: &Note) -> Result<()> {
+        if note.body.len() > Note::MAX_BODY {
+            return Err(Error::Limit(format!("a note has over {} bytes", Note::MAX_BODY)));
+        }
+        Ok(self.link.send(&note.to_request())?)
+    }
+
+    pub fn take_notes(&self) -> Option<Vec<Note>> {
+        let mut input = match self.link.input.try_lock() {
+            Ok(input) => input,
+            Err(TryLockError::Poisoned(input)) => input.into_inner(),
+            Err(TryLockError::WouldBlock) => return None,
+        };
+        let mut bytes = [0; MAX_LINE];
+        while let Ok(None) = input.reply()
+            && let Ok(length @ 1..) = self.link.socket.receive_now(&mut bytes)
+        {
+            input.lines.extend(&bytes[..length]);
+        }
+        Some(std::mem::take(&mut input.notes))
+    }
+
     pub fn finalize(&self) -> Result<()> {
         self.link.demand("finalize", "finalize_ack").map(drop)
     }
 
-    /// Needs no answer, and so no lock.
+    /// Needs no answer, and so waits for none that another thread expects.
     pub fn abort(&self, code: i32, message: &str) {
         let fits = self.is_ours() && message.len() <= MAX_TEXT;
         let request = format!("abort exitcode={code}");
@@ -135,25 +159,52 @@ impl Connection {
 struct Link {
     socket: LauncherSocket,
     /// Held from a request to its reply.
-    lines: Mutex<Lines>,
+    input: Mutex<Input>,
+    /// Held while lines are written.
+    sending: Mutex<()>,
+}
+
+#[derive(Debug, Default)]
+struct Input {
+    lines: Lines,
+    notes: Vec<Note>,
+    /// The start of the next note.
+    body: Vec<u8>,
+}
+
+impl Input {
+    /// The next reply that has come. The notes before it are set aside.
+    fn reply(&mut self) -> Result<Option<Message>> {
+        while let Some(line) = self.lines.message()? {
+            match line.command() {
+                wire::PART => self.body.extend(line.bytes()),
+                Note::COMMAND => {
+                    self.notes.push(Note::ending_with(&line, std::mem::take(&mut self.body)))
+                }
+                _ => return Ok(Some(line)),
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Link {
     fn send(&self, request: &str) -> io::Result<()> {
+        let _turn = self.sending.lock();
         self.socket.send(format!("cmd={request}\n").as_bytes())
     }
 
     fn ask(&self, request: &str, expected: &str) -> Result<Message> {
-        let mut lines = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut input = self.input.lock().unwrap_or_else(PoisonError::into_inner);
         self.send(request)?;
         let mut bytes = [0; MAX_LINE];
         loop {
-            match lines.message()? {
+            match input.reply()? {
                 Some(reply) if reply.command() == expected => return Ok(reply),
                 Some(reply) => return Err(reply.fault(&format!("came in place of '{expected}'"))),
                 None => match self.socket.receive(&mut bytes)? {
                     0 => return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
-                    length => lines.extend(&bytes[..length]),
+                    length => input.lines.extend(&bytes[..length]),
                 },
             }
         }

@@ -10,4 +10,4 @@ pub mod server;
 pub mod wire;
 
 /// The version of our additions to the protocol.
-pub const DIALECT: &str = "1";
+pub const DIALECT: &str = "2";

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::wire::{Lines, MAX_KEY, MAX_VALUE, Message, escape, unescape, unescape_bytes};
+use super::wire::{Lines, MAX_KEY, MAX_VALUE, Message, PART, escape, unescape};
 use super::{DIALECT, mapping};
 use crate::names::Names;
 use crate::record::Record;
 use crate::spawn::{MAX_REQUEST, Spawn};
-use crate::{Error, Result};
+use crate::{Error, Note, Result};
 
 /// How many keys a job may store for each of its ranks.
 const KEYS_PER_RANK: usize = 16384;
@@ -37,6 +37,8 @@ pub enum Action {
     Spawn(Spawn),
     /// Send the line that serving this gives.
     Names(NameRequest),
+    /// Deal with this, and send no reply.
+    Note(Note),
     /// End the job.
     Abort { code: i32, message: Option<String> },
 }
@@ -93,8 +95,8 @@ struct Rank {
     app_number: usize,
     phase: Phase,
     in_barrier: bool,
-    /// The start of a request to spawn.
-    spawn: Vec<u8>,
+    /// The start of a note, or of a request to spawn.
+    parts: Vec<u8>,
 }
 
 /// The shared state of one job.
@@ -202,12 +204,16 @@ impl Server {
                 None => "get_result rc=-1 msg=key_not_found".into(),
             },
             "barrier_in" if !state.in_barrier => return Ok(self.enter_barrier(rank)),
-            "tutti_part" if state.spawn.len() < MAX_REQUEST => {
-                state.spawn.extend(unescape_bytes(&request.require::<String>("bytes")?));
+            PART if state.parts.len() < MAX_REQUEST => {
+                state.parts.extend(request.bytes());
                 return Ok(Action::Wait);
             }
+            Note::COMMAND => {
+                let body = std::mem::take(&mut state.parts);
+                return Ok(Action::Note(Note::ending_with(request, body)));
+            }
             "tutti_spawn" => {
-                let spawn = Spawn::from_bytes(&std::mem::take(&mut state.spawn));
+                let spawn = Spawn::from_bytes(&std::mem::take(&mut state.parts));
                 let valid = spawn.filter(|spawn| escape(&spawn.message).len() < MAX_VALUE);
                 return valid.map(Action::Spawn).ok_or_else(|| request.fault("is malformed"));
             }

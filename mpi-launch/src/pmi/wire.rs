@@ -12,6 +12,18 @@ pub const MAX_KEY: usize = 64;
 /// The longest value, counted in the same way.
 pub const MAX_VALUE: usize = 1024;
 
+/// The most bytes that fit a line even if every one is escaped.
+pub const MAX_TEXT: usize = (MAX_LINE - 64) / 3;
+/// The start of the line that comes with a rank's bell, and that its relay keeps for itself.
+pub const BELL_REQUEST: &str = "cmd=tutti_bell offset=";
+/// The command of a line that holds some bytes of the next other one.
+pub const PART: &str = "tutti_part";
+
+/// Lines that carry `bytes`, from after the first `cmd=` to after that of the line to follow.
+pub fn in_parts(bytes: &[u8]) -> String {
+    bytes.chunks(MAX_TEXT).map(|part| format!("{PART} bytes={}\ncmd=", escape(part))).collect()
+}
+
 /// Cuts a byte stream into lines of bounded length.
 #[derive(Debug, Default)]
 pub struct Lines(Vec<u8>);
@@ -67,6 +79,11 @@ impl Message {
     pub fn require<T: FromStr>(&self, name: &str) -> Result<T> {
         let value = self.field(name).and_then(|text| text.parse().ok());
         value.ok_or_else(|| self.fault(&format!("has no valid '{name}'")))
+    }
+
+    /// What a [`PART`] holds.
+    pub fn bytes(&self) -> Vec<u8> {
+        unescape_bytes(self.field("bytes").unwrap_or_default())
     }
 
     /// Whether a reply reports success. Hydra leaves `rc` out of some.

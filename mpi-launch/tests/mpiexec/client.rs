@@ -79,3 +79,28 @@ fn a_placement_of_any_length_is_told() {
     println!("was told");
     client.finalize().unwrap();
 }
+
+#[test]
+fn long_notes_pass_both_ways_and_ring_the_bell() {
+    use std::os::unix::fs::FileExt;
+    if let Some(outcome) = as_ranks("-n 4 -launcher fork -hosts a,b") {
+        return assert_eq!(outcome.lines().concat().matches("was rung").count(), 4);
+    }
+    let client = Client::from_env().unwrap();
+    let path = crate::scratch("bells").join(client.rank().to_string());
+    std::fs::write(&path, [0; 16]).unwrap();
+    let bell = std::fs::File::options().read(true).write(true).open(path).unwrap();
+    let note = mpi_launch::Note::new("echo", Vec::from_iter((0..300_000).map(|at| at as u8)));
+    assert!(client.send_note(&note));
+    client.hand_over_bell(&bell, 8).unwrap();
+    let mut notes = Vec::new();
+    while notes.is_empty() {
+        client.get(0, "absent").unwrap();
+        notes = client.take_notes().unwrap();
+    }
+    client.finalize().unwrap();
+    let mut flag = [0; 4];
+    bell.read_exact_at(&mut flag, 12).unwrap();
+    assert_eq!((notes, u32::from_ne_bytes(flag)), (vec![note], 1));
+    println!("was rung");
+}

@@ -2,6 +2,7 @@
 
 mod input;
 mod merger;
+mod notes;
 mod output;
 mod processes;
 mod verdict;

@@ -62,7 +62,7 @@ impl Job {
         Ok(())
     }
 
-    fn world_of(&mut self, process: u32) -> Option<&mut World> {
+    pub(super) fn world_of(&mut self, process: u32) -> Option<&mut World> {
         let (_, world) = self.worlds.range_mut(..=process).next_back()?;
         (process < world.end()).then_some(world)
     }
@@ -73,7 +73,7 @@ impl Job {
         if cluster.hosts.len() == 1 { String::new() } else { format!(" on {}", cluster.name(host)) }
     }
 
-    fn describe(&mut self, host: HostId, process: u32) -> String {
+    pub(super) fn describe(&mut self, host: HostId, process: u32) -> String {
         self.world_of(process).map(|world| world.describe(process)).unwrap_or_default()
             + &self.on_host(host)
     }
@@ -193,6 +193,7 @@ impl Job {
                     self.site.deliver(ALL, Message::PmiToAll(first, end, line.as_bytes()))
                 }
                 Action::Wait => {}
+                Action::Note(note) => self.on_note(host, process, &note),
                 Action::Names(request) => {
                     let line = request.serve(&mut self.names);
                     self.reply(process, &line);

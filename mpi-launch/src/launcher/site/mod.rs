@@ -1,6 +1,7 @@
 //! One host of the tree: its relays, and its links to the hosts below it.
 
 mod binding;
+mod line;
 mod link;
 mod program;
 mod relay;
@@ -95,7 +96,7 @@ impl Site {
             Message::Start(order) => {
                 Order::from_bytes(order).iter().for_each(|order| self.start(order))
             }
-            Message::Pmi(process, _) | Message::Input(process, _) => {
+            Message::Pmi(process, _) | Message::Note(process, ..) | Message::Input(process, _) => {
                 let relay = self.relay_of.get(&process).and_then(|pid| self.relays.get_mut(pid));
                 relay.into_iter().for_each(|relay| relay.channel.send(host, order));
             }

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 
+use super::line::Line;
 use crate::launcher::channel::{CHUNK, Channel, HERE, Message, Stream};
 use crate::launcher::order::{Block, Member};
 use crate::os::process::{self, Launch, Reaped, Word};
 use crate::os::signal::{Signal, Signals};
-use crate::os::stream::{self, Socket, Watch};
+use crate::os::stream::{self, Watch};
 use crate::os::{CpuMask, host};
 use crate::record::Record;
 
@@ -19,7 +20,7 @@ struct Rank {
     /// Among all processes.
     number: u32,
     pid: Option<u32>,
-    pmi: Option<Socket>,
+    pmi: Line,
     outputs: [Option<File>; 2],
 }
 
@@ -29,6 +30,7 @@ enum Ready {
     Room,
     Children,
     Pmi(usize),
+    RoomForPmi(usize),
     Output(usize, Stream),
 }
 
@@ -158,7 +160,7 @@ impl Relay {
             cpus: (!cpus.is_empty()).then(|| CpuMask::of(&cpus)),
         };
         let (number, pid) = (common.first + member.rank, Some(launch.spawn()?));
-        self.ranks.push(Rank { number, pid, pmi: Some(pmi), outputs: [Some(out), err] });
+        self.ranks.push(Rank { number, pid, pmi: Line::new(pmi), outputs: [Some(out), err] });
         self.input = self.input.take().or(input);
         self.has_children = true;
         self.channel.send(HERE, Message::Started(number));
@@ -175,20 +177,26 @@ impl Relay {
         let input = self.input.iter().filter(|_| !self.unread.is_empty());
         input.for_each(|pipe| watch.room(pipe, Ready::Room));
         // Ranks wait for as long as the channel is behind.
-        for (index, rank) in self.ranks.iter().enumerate().filter(|_| self.channel.is_flushed()) {
-            for stream in (0..2).filter(|&stream| !self.held[stream]) {
+        let listens = self.channel.is_flushed();
+        for (index, rank) in self.ranks.iter().enumerate() {
+            for stream in (0..2).filter(|&stream| listens && !self.held[stream]) {
                 rank.outputs[stream]
                     .iter()
                     .for_each(|pipe| watch.input(pipe, Ready::Output(index, stream)));
             }
-            rank.pmi.iter().for_each(|socket| watch.input(socket, Ready::Pmi(index)));
+            rank.pmi.watch(
+                &mut watch,
+                listens.then_some(Ready::Pmi(index)),
+                Ready::RoomForPmi(index),
+            );
         }
         for ready in watch.wait(None)? {
             match ready {
                 Ready::Orders => self.take_orders(),
                 Ready::Room => {}
                 Ready::Children => self.reap(),
-                Ready::Pmi(index) => self.pass_request(index),
+                Ready::Pmi(index) => drop(self.pass_request(index)),
+                Ready::RoomForPmi(index) => self.ranks[index].pmi.flush(),
                 Ready::Output(index, stream) => drop(self.pass_output(index, stream)),
             }
         }
@@ -215,10 +223,13 @@ impl Relay {
                     Block::from_bytes(block).iter().for_each(|block| self.start_block(block))
                 }
                 Message::Pmi(number, reply) => {
-                    self.among(number, number + 1).for_each(|rank| rank.reply(reply))
+                    self.among(number, number + 1).for_each(|rank| rank.pmi.reply(reply))
                 }
                 Message::PmiToAll(first, end, reply) => {
-                    self.among(first, end).for_each(|rank| rank.reply(reply))
+                    self.among(first, end).for_each(|rank| rank.pmi.reply(reply))
+                }
+                Message::Note(first, end, lines) => {
+                    self.among(first, end).for_each(|rank| rank.pmi.note(lines))
                 }
                 Message::Input(_, []) => self.input = None,
                 Message::Input(_, bytes) => self.unread.extend(bytes),
@@ -275,7 +286,8 @@ impl Relay {
                     };
                     self.ranks[index].pid = None;
                     self.drain_output(index);
-                    self.pass_request(index);
+                    // A child that has inherited the socket could keep talking.
+                    (0..PIPE_CAPACITY / CHUNK).all(|_| self.pass_request(index));
                     self.channel.send(HERE, Message::Ended(self.ranks[index].number, exit));
                 }
                 Reaped::AllRunning => break true,
@@ -288,11 +300,14 @@ impl Relay {
         }
     }
 
-    fn pass_request(&mut self, index: usize) {
+    /// Returns whether the rank had said anything.
+    fn pass_request(&mut self, index: usize) -> bool {
         let rank = &mut self.ranks[index];
-        if let Some(bytes @ [_, ..]) = read(&mut rank.pmi, &mut self.buffer) {
+        let said = rank.pmi.receive(&mut self.buffer);
+        if let Some(bytes @ [_, ..]) = said {
             self.channel.send(HERE, Message::Pmi(rank.number, bytes));
         }
+        said.is_some()
     }
 
     /// Returns the number of bytes.
@@ -321,12 +336,6 @@ impl Rank {
         {
             Signal::KILL.send(pid);
         }
-    }
-
-    fn reply(&mut self, bytes: &[u8]) {
-        // The socket is full only if the rank keeps asking and never listens.
-        let full = |cause: io::Error| cause.kind() == ErrorKind::WouldBlock;
-        self.pmi.take_if(|socket| socket.write_all(bytes).is_err_and(full));
     }
 }
 

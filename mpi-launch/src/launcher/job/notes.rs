@@ -1,0 +1,23 @@
+//! Notes from ranks, and to them.
+
+use super::Job;
+use crate::Note;
+use crate::launcher::channel::{ALL, HostId, Message};
+
+impl Job {
+    /// Passes a note from `process` to whatever deals with its topic.
+    pub(super) fn on_note(&mut self, _host: HostId, process: u32, note: &Note) {
+        if note.topic == "echo" {
+            self.send_note(process..process + 1, note);
+        }
+    }
+
+    /// Sends a note to those of `processes` that run on our library, now or once they have
+    /// initialized. Each sees it when it next waits or tests in MPI, and is woken if it sleeps.
+    pub(super) fn send_note(&mut self, processes: std::ops::Range<u32>, note: &Note) {
+        let lines = format!("cmd={}\n", note.to_request());
+        let only = self.world_of(processes.start).filter(|_| processes.len() == 1);
+        let host = only.map_or(ALL, |world| world.hosts[(processes.start - world.first) as usize]);
+        self.site.deliver(host, Message::Note(processes.start, processes.end, lines.as_bytes()));
+    }
+}
