@@ -19,6 +19,7 @@ mod p2p;
 pub mod rma;
 mod runtime;
 mod session;
+pub mod tool;
 pub mod topology;
 mod transport;
 
@@ -39,5 +40,8 @@ pub use p2p::{
     Attachment, Completion, Destination, Found, Generalized, Message, Pending, Request,
     RequestList, Scope, SendBuffers, SendMode, Source, Status, Tag, TagFilter, Waiting, scope,
 };
-pub use runtime::{SETTINGS, Setting, ThreadLevel, Universe, abort, host_name, init, tick, time};
+pub use runtime::{
+    SETTINGS, Setting, ThreadLevel, Universe, Values, abort, host_name, init, misspelled_variables,
+    tick, time,
+};
 pub use session::Session;

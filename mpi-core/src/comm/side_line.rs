@@ -19,6 +19,7 @@ pub enum Purpose {
     CreateGroup,
     CreateIntercomm,
     Connect,
+    Partition,
 }
 
 /// A context and tag that several processes arrive at without talking.
@@ -47,7 +48,7 @@ impl SideLine {
         Self { context: NAMED | hash.wrapping_mul(LANES) | LANE, purpose, tag: (hash >> 61) as u32 }
     }
 
-    fn envelope(self, sender: Option<Process>) -> Envelope {
+    pub fn envelope(self, sender: Option<Process>) -> Envelope {
         // The numbers of processes differ from job to job, but their identities do not.
         let sender = sender.map(|sender| Runtime::get().identity(sender));
         let mark = sender.map_or(0, |sender| sender.job as u32 ^ sender.rank);

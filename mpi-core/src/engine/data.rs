@@ -12,7 +12,8 @@ pub type Consumer<'a> = dyn FnMut(usize, &[u8]) + Send + 'a;
 
 #[derive(Clone)]
 enum Form {
-    Scattered(Cursor),
+    /// The data starts this far into the packed bytes.
+    Scattered(Cursor, usize),
     Consumed(NonNull<Consumer<'static>>),
 }
 
@@ -44,7 +45,7 @@ impl Data {
     /// As for [`contiguous`](Self::contiguous), for the bytes that `cursor` visits from `base`.
     pub unsafe fn scattered(base: *const u8, cursor: Cursor) -> Self {
         let len = cursor.size();
-        Self { address: base.cast_mut(), len, form: Some(Box::new(Form::Scattered(cursor))) }
+        Self { address: base.cast_mut(), len, form: Some(Box::new(Form::Scattered(cursor, 0))) }
     }
 
     /// For a receive of up to `len` bytes. Pieces arrive in order, and start at multiples of 64.
@@ -66,6 +67,18 @@ impl Data {
     pub fn rebuilt(self) -> Self {
         let Self { address, len, form } = self;
         Self { address, len, form }
+    }
+
+    /// Some of the bytes of a buffer, under the same promise.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len);
+        let mut part = Self { len: range.len(), ..self.clone() };
+        match part.form.as_deref_mut() {
+            None => part.address = self.address.wrapping_add(range.start),
+            Some(Form::Scattered(_, start)) => *start += range.start,
+            Some(Form::Consumed(_)) => unreachable!("a consumer is never divided"),
+        }
+        part
     }
 
     /// The bytes of a send, if they lie side by side.
@@ -104,7 +117,7 @@ impl Data {
     /// The lowest address of its first element.
     pub fn first_address(&self) -> usize {
         let offset = match self.form.as_deref() {
-            Some(Form::Scattered(cursor)) => cursor.datatype().true_lower_bound(),
+            Some(Form::Scattered(cursor, _)) => cursor.datatype().true_lower_bound(),
             _ => 0,
         };
         self.address.addr().wrapping_add_signed(offset)
@@ -169,8 +182,8 @@ impl Data {
 
 impl Form {
     fn cursor_at(&mut self, offset: usize) -> &mut Cursor {
-        let Self::Scattered(cursor) = self else { unreachable!("a consumer is never sent") };
-        cursor.seek(offset);
+        let Self::Scattered(cursor, start) = self else { unreachable!("a consumer is never sent") };
+        cursor.seek(*start + offset);
         cursor
     }
 

@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use super::requests::RequestId;
+use crate::p2p::Partitioned;
 use crate::{Generalized, Request, Result, Status};
 
 pub type Task = Pin<Box<dyn Future<Output = Result<Status>> + Send>>;
@@ -25,6 +26,7 @@ pub enum Managed {
         /// `None` while it is being called.
         starter: Option<Starter>,
         round: Option<RequestId>,
+        partitioned: Option<Partitioned>,
     },
     Generalized {
         operation: Arc<dyn Generalized>,

@@ -12,6 +12,7 @@ mod peers;
 mod receive;
 mod requests;
 mod send;
+mod tally;
 mod unexpected;
 
 use std::io;
@@ -24,6 +25,7 @@ pub use managed::{Managed, Starter, Task};
 pub use packet::{ANY, Envelope};
 pub use receive::Receipt;
 pub use requests::{FIRST_ID, RequestId, Requests, Role, Slot};
+pub use tally::{Event, EventKind, Queues, Traffic, Volume};
 pub use unexpected::MessageId;
 
 use crate::transport::{Process, Round, Route, Transports};
@@ -56,6 +58,7 @@ struct Protocol {
     peers: Peers,
     flow: Flow,
     inflow: Inflow,
+    tally: Option<Box<tally::Tally>>,
 }
 
 impl Engine {
@@ -68,6 +71,7 @@ impl Engine {
             peers: Peers::default(),
             flow: Flow::new(unexpected_limit),
             inflow: Inflow::default(),
+            tally: None,
         };
         Self { transports, protocol, next_sender: 0, direct: Policy::default() }
     }

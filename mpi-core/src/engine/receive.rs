@@ -306,6 +306,7 @@ impl Protocol {
     fn store(&mut self, envelope: Envelope, arrival: impl FnOnce() -> Arrival) -> MessageId {
         let arrival = arrival();
         let peer = arrival.peer;
+        self.count(super::EventKind::Unexpected, peer, envelope, arrival.message_len());
         let message = self.unexpected.store(envelope, arrival);
         self.throttle_if_full(peer);
         message

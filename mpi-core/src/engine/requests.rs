@@ -128,6 +128,11 @@ impl Requests {
         Ok(count as RequestId)
     }
 
+    /// The slots in use.
+    pub fn len(&self) -> usize {
+        self.slots.len() - self.vacant.len() - FIRST_ID as usize
+    }
+
     /// The slot of an id that a caller gave, if it is one that callers may still use.
     #[inline(always)]
     pub fn live(&mut self, id: RequestId) -> Option<&mut Slot> {

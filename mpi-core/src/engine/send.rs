@@ -17,7 +17,8 @@ impl Engine {
     /// As [`try_send`](Self::try_send), for the commonest case alone: plain bytes, within the host.
     #[inline(always)]
     pub fn try_send_nearby(&mut self, peer: Process, envelope: Envelope, bytes: &[u8]) -> bool {
-        self.may_send_whole(peer, bytes.len())
+        self.protocol.tally.is_none()
+            && self.may_send_whole(peer, bytes.len())
             && self.transports.send_nearby(peer, whole(envelope), bytes)
     }
 

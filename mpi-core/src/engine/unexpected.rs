@@ -57,6 +57,10 @@ impl Unexpected {
         self.waiting.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.arrivals.len()
+    }
+
     /// The memory in use.
     pub fn bytes(&self) -> usize {
         self.bytes

@@ -1,6 +1,6 @@
 //! Requests that can be started again and again.
 
-use super::SendMode;
+use super::{Partitioned, SendMode};
 use crate::engine::{Managed, Starter};
 use crate::runtime::Runtime;
 use crate::{
@@ -14,7 +14,19 @@ impl Runtime {
         &self,
         starter: impl FnMut() -> Result<Request> + Send + 'static,
     ) -> Result<Request> {
-        self.manage(Managed::Persistent { starter: Some(Box::new(starter)), round: None })
+        self.persistent_with(None, starter)
+    }
+
+    pub(super) fn persistent_with(
+        &self,
+        partitioned: Option<Partitioned>,
+        starter: impl FnMut() -> Result<Request> + Send + 'static,
+    ) -> Result<Request> {
+        self.manage(Managed::Persistent {
+            starter: Some(Box::new(starter)),
+            round: None,
+            partitioned,
+        })
     }
 }
 
@@ -24,9 +36,11 @@ impl Request {
         let mut starter = self.take_starter()?;
         let started = starter();
         let mut engine = Runtime::get().engine();
-        let round = started.as_ref().ok().map(|round| round.id());
-        *engine.requests()[self.id()].managed() =
-            Managed::Persistent { starter: Some(starter), round };
+        if let Managed::Persistent { starter: place, round, .. } =
+            engine.requests()[self.id()].managed()
+        {
+            (*place, *round) = (Some(starter), started.as_ref().ok().map(|round| round.id()));
+        }
         started.map(drop)
     }
 
@@ -34,7 +48,7 @@ impl Request {
         let mut engine = Runtime::get().engine();
         let cause = match engine.requests().live(self.id()).and_then(|slot| slot.role.as_managed())
         {
-            Some(Managed::Persistent { starter, round }) => {
+            Some(Managed::Persistent { starter, round, .. }) => {
                 match starter.take_if(|_| round.is_none()) {
                     Some(starter) => return Ok(starter),
                     None => "the persistent request is active already",

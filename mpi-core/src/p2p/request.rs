@@ -243,6 +243,11 @@ impl Request {
         Runtime::get().test_for(|| self.conclude(false).transpose()).transpose()
     }
 
+    /// Whether a wait would return at once. This moves no messages.
+    pub fn has_ended(self) -> bool {
+        self.stage().is_ok_and(|stage| stage != Stage::Running)
+    }
+
     /// Tries to withdraw the operation. It must still be waited for; its status tells the outcome.
     pub fn cancel(self) -> Result<()> {
         if self.0 < FIRST_ID {

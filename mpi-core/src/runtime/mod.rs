@@ -5,6 +5,7 @@ mod job;
 mod lock;
 mod memory;
 mod notes;
+mod setting;
 mod settings;
 mod startup;
 mod strangers;
@@ -21,7 +22,8 @@ use mpi_shm::{Doorbell, Heap, Segment, SlotPool};
 
 pub use agent::{Impatience, rouse};
 pub use job::{abort, launcher};
-pub use settings::{SETTINGS, Setting};
+pub use setting::{Setting, Values, misspelled_variables};
+pub use settings::SETTINGS;
 pub use startup::PARENT_SEGMENT_VARIABLE;
 pub use strangers::{CARD_BYTES, Invitation, Seal};
 pub use transfer::{Awaited, Incoming, Outgoing};
@@ -65,6 +67,11 @@ impl Runtime {
     #[inline(always)]
     pub fn get() -> &'static Self {
         RUNTIME.get().expect("MPI is initialized")
+    }
+
+    /// For code that may run before `init`.
+    pub fn started() -> Option<&'static Self> {
+        RUNTIME.get()
     }
 
     /// The guard must be gone before any of the program's code runs.

@@ -1,50 +1,39 @@
 //! The `TUTTI_*` variables.
 
+use super::setting::{Setting, Values};
+use crate::Result;
 use crate::engine::SingleCopy;
 use crate::transport::tcp::Choices;
-use crate::{Error, ErrorClass, Result};
-
-/// An environment variable that the library reads when it starts.
-pub struct Setting {
-    /// The variable.
-    pub name: &'static str,
-    /// The value that holds when it is unset or empty.
-    pub default: &'static str,
-    /// What it may be set to.
-    pub values: &'static str,
-    /// What it does.
-    pub meaning: &'static str,
-}
 
 const TRANSPORT: Setting = Setting {
     name: "TUTTI_TRANSPORT",
     default: "auto",
-    values: "`auto`, `shm` or `tcp`",
+    values: Values::OneOf(&["auto", "shm", "tcp"]),
     meaning: "The transport for all ranks of the job; `auto` takes shared memory within a host and TCP between hosts",
 };
 const SINGLE_COPY: Setting = Setting {
     name: "TUTTI_SINGLE_COPY",
     default: "auto",
-    values: "`auto`, `always` or `never`",
+    values: Values::OneOf(&["auto", "always", "never"]),
     meaning: "Whether long messages are copied straight between the two buffers; `auto` does so where it proves faster",
 };
 const UNEXPECTED_LIMIT: Setting = Setting {
     name: "TUTTI_UNEXPECTED_LIMIT",
     default: "128",
-    values: "a number of MiB",
+    values: Values::Number("MiB"),
     meaning: "The memory for messages that arrive before their receives, beyond which senders are held back",
 };
 
 const TCP_INTERFACES: Setting = Setting {
     name: "TUTTI_TCP_INTERFACES",
     default: "auto",
-    values: "`auto`, or names and subnets such as `ib0,10.1.0.0/16`",
+    values: Values::Text("`auto`, or names and subnets such as `ib0,10.1.0.0/16`"),
     meaning: "The interfaces whose addresses other hosts are given, best first",
 };
 const TCP_PORTS: Setting = Setting {
     name: "TUTTI_TCP_PORTS",
     default: "auto",
-    values: "`auto`, or a range such as `50000-50127`",
+    values: Values::Text("`auto`, or a range such as `50000-50127`"),
     meaning: "The ports to listen on; each rank of a host takes one",
 };
 
@@ -52,16 +41,15 @@ const TCP_PORTS: Setting = Setting {
 pub const SETTINGS: &[Setting] =
     &[TRANSPORT, SINGLE_COPY, UNEXPECTED_LIMIT, TCP_INTERFACES, TCP_PORTS];
 
-impl Setting {
-    fn read<T>(&self, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
-        let text = std::env::var_os(self.name).unwrap_or_default();
-        let text = text.to_string_lossy().trim().to_ascii_lowercase();
-        parse(if text.is_empty() { self.default } else { &text }).ok_or_else(|| {
-            let Self { name, values, .. } = self;
-            Error::new(ErrorClass::Arg, format_args!("{name} is {text:?}, but must be {values}"))
-        })
-    }
-}
+/// The variables that other parts of Tutti read, or set for the ranks.
+pub const OTHER_VARIABLES: &[&str] = &[
+    "TUTTI_CC",
+    "TUTTI_CXX",
+    "TUTTI_FC",
+    "TUTTI_MPIEXEC",
+    "TUTTI_NAME_FOLDER",
+    super::PARENT_SEGMENT_VARIABLE,
+];
 
 /// How the ranks of a job reach each other.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -212,6 +212,9 @@ pub fn start() -> Result<&'static Runtime> {
     // While there is one thread, this takes microseconds; later, milliseconds.
     os::enable_fencing_all_threads();
     let client = find_launcher()?;
+    if client.rank() == 0 {
+        super::misspelled_variables().iter().for_each(|remark| eprintln!("tutti: {remark}"));
+    }
     let settings = Settings::from_env()?;
     let Joined { transports, segment, job, neighbours, is_networked, is_out_of_place } =
         join(client, &settings).map_err(|cause| {

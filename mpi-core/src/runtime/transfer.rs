@@ -45,6 +45,7 @@ impl Runtime {
         is_synchronous: bool,
     ) -> Result<Request> {
         let mut engine = self.engine();
+        engine.count_sent(peer, envelope, data.len());
         if !is_synchronous && engine.try_send(peer, envelope, &mut data) {
             return Ok(Request::SENT);
         }

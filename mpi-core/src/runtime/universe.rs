@@ -38,6 +38,7 @@ pub fn init(level: ThreadLevel) -> Result<Universe> {
         return Err(Error::new(ErrorClass::Other, "MPI has been initialized before"));
     }
     let (runtime, job) = (startup::start()?, launcher());
+    crate::tool::attach()?;
     let predefined = |context, group, name| {
         let comm = Comm::new(runtime, context, group, None);
         comm.set_name(name);

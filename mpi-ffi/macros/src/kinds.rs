@@ -21,6 +21,8 @@ const KINDS: &[(&str, &str)] = &[
     ("Text", "const char *$"),
     ("FileName", "const char *$"),
     ("TextOut", "char *$"),
+    ("Tools", ""),
+    ("ToolText", "char *$, int *$_len"),
     ("AddressOut", "void *$"),
     ("SendBuffer", "const void *$, int|MPI_Count $_count, MPI_Datatype $_type"),
     ("RecvBuffer", "void *$, int|MPI_Count $_count, MPI_Datatype $_type"),
@@ -95,7 +97,7 @@ pub fn of(ty: &Type) -> Result<Kind> {
         ("c_char", _) => raw("char $".into()),
         ("c_void", _) => raw("void $".into()),
         ("f64", _) => raw("double $".into()),
-        (name, _) if name.starts_with("MPI_") => raw(format!("{name} $")),
+        (name, _) if name.starts_with("MPI") => raw(format!("{name} $")),
         (name, _) => match KINDS.iter().find(|(known, _)| *known == name) {
             Some((_, declaration)) => converted((*declaration).into()),
             None => Err(unknown(ty)),

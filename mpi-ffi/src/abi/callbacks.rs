@@ -34,3 +34,16 @@ pub type MPI_Datarep_extent_function =
 pub type MPI_Grequest_query_function = unsafe extern "C" fn(*mut c_void, *mut MPI_Status) -> c_int;
 pub type MPI_Grequest_free_function = unsafe extern "C" fn(*mut c_void) -> c_int;
 pub type MPI_Grequest_cancel_function = unsafe extern "C" fn(*mut c_void, c_int) -> c_int;
+pub type MPI_T_event_cb_function = unsafe extern "C" fn(usize, usize, c_int, *mut c_void);
+pub type MPI_T_event_free_cb_function = unsafe extern "C" fn(usize, c_int, *mut c_void);
+pub type MPI_T_event_dropped_cb_function =
+    unsafe extern "C" fn(MPI_Count, usize, c_int, c_int, *mut c_void);
+
+pub type StatefulErrorFunction<H> = unsafe extern "C" fn(H, c_int, *mut c_void);
+pub type MPIX_Comm_errhandler_function_x = StatefulErrorFunction<MPI_Comm>;
+pub type MPIX_File_errhandler_function_x = StatefulErrorFunction<MPI_File>;
+pub type MPIX_Session_errhandler_function_x = StatefulErrorFunction<MPI_Session>;
+pub type MPIX_Win_errhandler_function_x = StatefulErrorFunction<MPI_Win>;
+pub type MPIX_User_function_x =
+    unsafe extern "C" fn(*mut c_void, *mut c_void, MPI_Count, MPI_Datatype, *mut c_void);
+pub type MPIX_Destructor_function = unsafe extern "C" fn(*mut c_void);

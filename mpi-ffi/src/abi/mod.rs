@@ -13,7 +13,7 @@ use mpi_datatype::{Operation, Predefined};
 
 pub use callbacks::*;
 pub use status::MPI_Status;
-pub use symbols::{is_dup_fn, unweighted, weights_empty};
+pub use symbols::{all_pvar_handles, is_dup_fn, unweighted, weights_empty};
 
 /// Whether this is MPICH's ABI, rather than the standard one.
 pub const MPICH: bool = cfg!(abi = "mpich");
@@ -24,6 +24,23 @@ pub type MPI_Offset = i64;
 pub type MPI_Fint = c_int;
 /// Laid out as a C status is, and so is a Fortran status array.
 pub type MPI_F08_status = MPI_Status;
+
+// The tool interface's handles are pointers in C, and its two enumerations are as wide as `int`.
+pub type MPI_T_enum = usize;
+pub type MPI_T_cvar_handle = usize;
+pub type MPI_T_pvar_handle = usize;
+pub type MPI_T_pvar_session = usize;
+pub type MPI_T_event_registration = usize;
+pub type MPI_T_event_instance = usize;
+pub type MPI_T_cb_safety = c_int;
+pub type MPI_T_source_order = c_int;
+
+/// A stretch of a datatype.
+#[repr(C)]
+pub struct MPIX_Iov {
+    pub offset: isize,
+    pub length: usize,
+}
 
 const _: () = assert!(size_of::<MPI_Aint>() == size_of::<usize>());
 

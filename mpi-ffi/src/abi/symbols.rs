@@ -18,6 +18,14 @@ pub fn weights_empty() -> *const c_int {
     return super::MPI_WEIGHTS_EMPTY as _;
 }
 
+/// `MPI_T_PVAR_ALL_HANDLES`
+pub fn all_pvar_handles() -> usize {
+    #[cfg(abi = "mpich")]
+    return std::ptr::from_ref(mpich::MPI_T_PVAR_ALL_HANDLES).addr();
+    #[cfg(abi = "standard")]
+    return super::MPI_T_PVAR_ALL_HANDLES;
+}
+
 /// Whether a copy callback is a `MPI_…_DUP_FN` that cannot be called. MPICH's can be.
 pub fn is_dup_fn(address: usize) -> bool {
     !super::MPICH && address == super::MPI_DUP_FN
@@ -42,7 +50,7 @@ mod mpich {
     #[unsafe(no_mangle)]
     pub static MPI_WEIGHTS_EMPTY: &c_int = &SENTINELS[1];
     #[unsafe(no_mangle)]
-    static MPI_T_PVAR_ALL_HANDLES: &c_int = &SENTINELS[2];
+    pub static MPI_T_PVAR_ALL_HANDLES: &c_int = &SENTINELS[2];
 
     // Writable, so that a Fortran binding can point them at its common blocks.
     #[unsafe(no_mangle)]

@@ -3,11 +3,11 @@
 use mpi_core::AnyClass;
 
 use super::prelude::*;
-use crate::errors::codes::{class_code, class_of, describe, user_code, user_errors};
+use crate::errors::codes::{class_code, class_of, describe, plain_meaning, user_code, user_errors};
 
 #[procedure]
 fn error_class(errorcode: c_int, errorclass: Out<c_int>) -> Result<()> {
-    errorclass.set(if errorcode == MPI_SUCCESS {
+    errorclass.set(if plain_meaning(errorcode).is_some() {
         errorcode
     } else {
         class_code(class_of(errorcode)?)

@@ -9,6 +9,8 @@ mod dynamic;
 mod environment;
 mod error_codes;
 mod error_handlers;
+#[cfg(abi = "mpich")]
+mod extensions;
 mod groups;
 mod identity;
 mod info;
@@ -18,6 +20,7 @@ mod operations;
 mod p2p;
 mod rma;
 mod sessions;
+mod tool;
 mod topologies;
 mod versions;
 

@@ -30,7 +30,7 @@ macro_rules! as_they_are {
     )*};
 }
 
-as_they_are!(c_int, i64, MPI_Comm, MPI_Datatype, MPI_Errhandler, MPI_Group, MPI_Info);
+as_they_are!(c_int, i64, usize, MPI_Comm, MPI_Datatype, MPI_Errhandler, MPI_Group, MPI_Info);
 as_they_are!(MPI_Message, MPI_Op, MPI_Request, MPI_Status);
 
 impl ToC for bool {
@@ -73,6 +73,13 @@ impl<T: ToC> FromC<*mut T::C> for Out<T> {
     #[inline(always)]
     unsafe fn from_c(pointer: *mut T::C, name: &'static str) -> Result<Self> {
         NonNull::new(pointer).map(Self).ok_or_else(|| null_pointer(name))
+    }
+}
+
+/// `None` for a null pointer.
+impl<T: ToC> FromC<*mut T::C> for Option<Out<T>> {
+    unsafe fn from_c(pointer: *mut T::C, _: &'static str) -> Result<Self> {
+        Ok(NonNull::new(pointer).map(Out))
     }
 }
 

@@ -81,10 +81,36 @@ pub fn class_of(code: c_int) -> Result<AnyClass> {
     }
 }
 
+/// The meaning of a code that is its own class, but belongs to no error handler.
+pub fn plain_meaning(code: c_int) -> Option<&'static str> {
+    Some(match code {
+        MPI_SUCCESS => "no error",
+        MPI_T_ERR_MEMORY => "the tool interface is out of memory",
+        MPI_T_ERR_NOT_INITIALIZED => "MPI_T_init_thread has not been called",
+        MPI_T_ERR_CANNOT_INIT => "the tool interface cannot be started",
+        MPI_T_ERR_INVALID => "an argument of the tool interface is not valid",
+        MPI_T_ERR_INVALID_INDEX => "nothing has that index",
+        MPI_T_ERR_INVALID_ITEM => "the enumeration has no such item",
+        MPI_T_ERR_INVALID_HANDLE => "the tool's handle is not valid",
+        MPI_T_ERR_INVALID_NAME => "nothing has that name",
+        MPI_T_ERR_INVALID_SESSION => "the tool's session is not valid",
+        MPI_T_ERR_OUT_OF_HANDLES => "the tool interface has no more handles",
+        MPI_T_ERR_OUT_OF_SESSIONS => "the tool interface has no more sessions",
+        MPI_T_ERR_CVAR_SET_NOT_NOW => "the control variable cannot be set now",
+        MPI_T_ERR_CVAR_SET_NEVER => "the control variable cannot be set once MPI has started",
+        MPI_T_ERR_PVAR_NO_STARTSTOP => "the performance variable cannot be started or stopped",
+        MPI_T_ERR_PVAR_NO_WRITE => "the performance variable cannot be written or reset",
+        MPI_T_ERR_PVAR_NO_ATOMIC => "the performance variable cannot be read and reset at once",
+        MPI_T_ERR_NOT_SUPPORTED => "the tool interface does not offer that",
+        MPI_T_ERR_NOT_ACCESSIBLE => "the tool interface cannot reach that",
+        _ => return None,
+    })
+}
+
 /// What `MPI_Error_string` says of a code.
 pub fn describe(code: c_int) -> Result<String> {
-    if code == MPI_SUCCESS {
-        return Ok("no error".into());
+    if let Some(meaning) = plain_meaning(code) {
+        return Ok(meaning.into());
     }
     if code > MPI_ERR_LASTCODE {
         return Ok(user_errors().string_of(user_code(code)?)?.into());

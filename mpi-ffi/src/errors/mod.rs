@@ -18,7 +18,24 @@ use crate::runtime::world_rank;
 #[cold]
 #[inline(never)]
 pub fn raise(error: Error, call: &'static str, subject: impl Subject) -> c_int {
-    raise_on(&error, call, subject.responder())
+    subject.raise(&error, call)
+}
+
+/// The subject of the tool interface's calls, which return a code of their own and call no handler.
+pub const TOOL: Tool = Tool;
+
+/// The type of [`TOOL`].
+#[derive(Clone, Copy)]
+pub struct Tool;
+
+impl Subject for Tool {
+    fn responder(self) -> Option<&'static dyn Responder> {
+        None
+    }
+
+    fn raise(self, error: &Error, _call: &str) -> c_int {
+        error.code().unwrap_or(MPI_T_ERR_INVALID)
+    }
 }
 
 fn raise_on(error: &Error, call: &str, object: Option<&'static dyn Responder>) -> c_int {

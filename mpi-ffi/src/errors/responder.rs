@@ -32,6 +32,11 @@ pub trait Responder {
 pub trait Subject: Copy {
     /// The object, if the parameter is valid.
     fn responder(self) -> Option<&'static dyn Responder>;
+
+    /// Reports an error of the call, and gives the code to return.
+    fn raise(self, error: &Error, call: &str) -> c_int {
+        super::raise_on(error, call, self.responder())
+    }
 }
 
 impl Subject for () {

@@ -49,6 +49,10 @@ impl Chains {
         self.len == 0
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     /// Neighbouring tags get neighbouring buckets, which spares the cache.
     #[inline(always)]
     fn bucket(&self, key: Envelope) -> usize {

@@ -33,6 +33,10 @@ impl Posted {
         self.chains.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.chains.len()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, receive: u32, pattern: Envelope) {
         self.sequence += 1;

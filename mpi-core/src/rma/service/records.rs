@@ -181,6 +181,7 @@ impl Reply {
             if engine.try_send_nearby(process, envelope, &self.bytes)
                 || engine.try_send(process, envelope, &mut data)
             {
+                engine.count_sent(process, envelope, self.bytes.len());
                 return Ok(());
             }
         }

@@ -4,6 +4,7 @@ mod buffers;
 mod completion;
 mod exchange;
 mod generalized;
+mod partitioned;
 mod receive;
 mod send;
 mod status;
