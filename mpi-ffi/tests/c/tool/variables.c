@@ -57,10 +57,10 @@ static void settings_before_init(void)
     EQUAL(MPI_T_cvar_get_index("TUTTI_NOTHING", &index), MPI_T_ERR_INVALID_NAME);
 }
 
-/* With the limit at 1 MiB, 40 MB of messages wait at the sender and not here. */
+/* With the limit at 1 MiB, most of 120 MB of messages wait at the sender. */
 static void the_setting_holds(MPI_T_pvar_handle depth, MPI_T_pvar_handle memory)
 {
-    enum { MESSAGES = 4000, EACH = 10000 };
+    enum { MESSAGES = 12000, EACH = 10000 };
     static char data[EACH];
     static MPI_Request requests[MESSAGES];
     int value, flag;
@@ -75,7 +75,7 @@ static void the_setting_holds(MPI_T_pvar_handle depth, MPI_T_pvar_handle memory)
     }
     while (reading(depth, 0) < MESSAGES)
         MPI_Iprobe(0, 2, WORLD, &flag, MPI_STATUS_IGNORE);
-    CHECK(reading(memory, 0) > 1 << 20 && reading(memory, 0) < 30 << 20, "%llu bytes", reading(memory, 0));
+    CHECK(reading(memory, 0) > 1 << 20 && reading(memory, 0) < 80 << 20, "%llu bytes", reading(memory, 0));
     for (int i = 0; i < MESSAGES; i++)
         MPI_Recv(data, EACH, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
 }
@@ -173,7 +173,7 @@ int main(void)
     traffic();
     categories();
     int status = finish("variables");
-    CHECK(rank == 0 || reading(early, 0) >= 4000, "%llu came early", reading(early, 0));
+    CHECK(rank == 0 || reading(early, 0) >= 12000, "%llu came early", reading(early, 0));
     OK(MPI_T_pvar_session_free(&session));
     OK(MPI_T_finalize());
     EQUAL(MPI_T_finalize(), MPI_T_ERR_NOT_INITIALIZED);
