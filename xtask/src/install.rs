@@ -12,7 +12,11 @@ use xshell::{Shell, cmd};
 use crate::abi::Abi;
 use crate::header::{self, Prototype};
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+const REDIRECT: &str = "libtutti_redirect.so";
+/// Debian's name, and those of the C++ bindings, which many programs list but do not call.
+const MPICH_LINKS: &[&str] =
+    &["libmpi.so", "libmpich.so.12", "libmpicxx.so.12", "libmpichcxx.so.12"];
 
 /// What to build.
 pub struct Build {
@@ -54,11 +58,13 @@ impl Build {
         let (manifest, profile) = (crate::root().join("Cargo.toml"), self.profile);
         let packages = self.abis.iter().map(|abi| format!("--package=mpi-ffi-{}", abi.name()));
         let build = cmd!(shell, "{CARGO} build --profile {profile} --manifest-path {manifest}");
-        build.args(packages).arg("--package=mpi-launch").quiet().run()?;
+        let launcher = ["--package=mpi-launch", "--package=mpi-launch-redirect"];
+        build.args(packages).args(launcher).quiet().run()?;
 
         let output = self.output()?;
         write(&prefix.join("bin/mpiexec"), &fs::read(output.join("mpiexec"))?, 0o755)?;
         link("mpiexec", &prefix.join("bin/mpirun"))?;
+        write(&prefix.join("lib").join(REDIRECT), &fs::read(output.join(REDIRECT))?, 0o755)?;
         for &abi in &self.abis {
             install_abi(&shell, abi, &output, prefix)?;
         }
@@ -100,7 +106,7 @@ fn install_abi(shell: &Shell, abi: Abi, output: &Path, prefix: &Path) -> Result<
     let lib = prefix.join("lib");
     let shared = link_library(shell, abi, &archive, &prototypes)?;
     write(&lib.join(abi.soname()), &fs::read(shared)?, 0o755)?;
-    for name in abi.pick(&["libmpi.so", "libmpich.so.12"][..], &["libmpi_abi.so"]) {
+    for name in abi.pick(MPICH_LINKS, &["libmpi_abi.so"]) {
         link(abi.soname(), &lib.join(name))?;
     }
     for name in abi.pick(&["tutti", "mpi", "mpich"][..], &["mpi_abi"]) {
@@ -108,20 +114,34 @@ fn install_abi(shell: &Shell, abi: Abi, output: &Path, prefix: &Path) -> Result<
     }
 
     let (c, cxx) = (["C", "CC", "cc", "cc"], ["C++", "CXX", "cxx", "c++"]);
-    let wrappers = abi.pick(vec![(abi.mpicc(), c), ("mpicxx", cxx)], vec![(abi.mpicc(), c)]);
-    for (name, [language, variable, option, compiler]) in wrappers {
-        let script = include_str!("../../mpi-ffi/abis/mpicc.in")
-            .replace("@name@", name)
-            .replace("@language@", language)
-            .replace("@variable@", variable)
-            .replace("@option@", option)
-            .replace("@compiler@", compiler)
-            .replace("@version@", VERSION)
-            .replace("@flags@", abi.flags())
-            .replace("@library@", abi.library());
-        write(&prefix.join("bin").join(name), script.as_bytes(), 0o755)?;
+    let wrappers = abi.pick(
+        vec![(abi.mpicc(), c), ("mpicxx", cxx), ("mpic++", cxx)],
+        vec![(abi.mpicc(), c), ("mpicxx_abi", cxx)],
+    );
+    for (name, language) in wrappers {
+        write_wrapper(prefix, name, language, abi.flags(), abi.library())?;
     }
     Ok(())
+}
+
+/// Writes a compiler wrapper. `library` is what follows `-l`.
+pub fn write_wrapper(
+    prefix: &Path,
+    name: &str,
+    [language, variable, option, compiler]: [&str; 4],
+    flags: &str,
+    library: &str,
+) -> Result<()> {
+    let script = include_str!("../../mpi-ffi/abis/mpicc.in")
+        .replace("@name@", name)
+        .replace("@language@", language)
+        .replace("@variable@", variable)
+        .replace("@option@", option)
+        .replace("@compiler@", compiler)
+        .replace("@version@", VERSION)
+        .replace("@flags@", flags)
+        .replace("@library@", library);
+    write(&prefix.join("bin").join(name), script.as_bytes(), 0o755)
 }
 
 /// Links the shared library beside the archive. Rust's own `cdylib` could not export aliases.
@@ -166,14 +186,14 @@ fn pkg_config(abi: Abi, name: &str) -> String {
     )
 }
 
-fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
+pub fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
     replace(path, |new| {
         fs::write(new, contents)?;
         fs::set_permissions(new, fs::Permissions::from_mode(mode))
     })
 }
 
-fn link(target: &str, path: &Path) -> Result<()> {
+pub fn link(target: &str, path: &Path) -> Result<()> {
     replace(path, |new| symlink(target, new))
 }
 

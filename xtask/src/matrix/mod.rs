@@ -2,6 +2,7 @@
 //!
 //! The rows of a test bed are run by a copy of this program within it, which prints them.
 
+mod checks;
 mod rows;
 
 use std::collections::BTreeSet;
@@ -11,21 +12,22 @@ use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use lexopt::prelude::*;
 
+use self::checks::Script;
 use self::rows::{Bed, EXCHANGE, Row};
 use crate::abi::Abi;
 use crate::install::Build;
-use crate::test::programs::{compile, expect_ok, limited, output_of};
+use crate::test::programs::{compile, expect_ok, limited};
 
 /// The width of the cells before the result.
 const NAME_WIDTH: usize = 53;
 
 enum Work {
     Programs(Row, Abi),
-    /// One of `ci/host-checks`.
-    Check(String),
+    /// The check of this name in a script.
+    Check(&'static Script, String),
 }
 
 struct Matrix {
@@ -83,11 +85,12 @@ impl Matrix {
             let name = |abi: Abi| cells(&launcher, placement, row.transport, abi.name());
             work.extend(self.build.abis.iter().map(|&abi| (name(abi), Work::Programs(row, abi))));
         }
-        let listed = output_of(Command::new(checks()).args(["--list", bed.name()]))?;
-        let check = |name: &str| {
-            (format!("{:NAME_WIDTH$}", format!("check {name}")), Work::Check(name.into()))
-        };
-        work.extend(listed.lines().map(check));
+        for script in checks::SCRIPTS {
+            for name in script.list(bed)? {
+                let cells = format!("{:NAME_WIDTH$}", format!("{} {name}", script.label));
+                work.push((cells, Work::Check(script, name)));
+            }
+        }
         work.retain(|(name, _)| self.filters.iter().all(|filter| name.contains(filter)));
         Ok(work)
     }
@@ -104,7 +107,7 @@ impl Matrix {
                     Work::Programs(row, _) => {
                         row.programs().into_iter().flat_map(|text| text.split(' ').next()).collect()
                     }
-                    Work::Check(_) => vec![EXCHANGE],
+                    Work::Check(..) => vec![EXCHANGE],
                 });
             }
         }
@@ -158,7 +161,9 @@ impl Matrix {
     fn run(&self, work: &Work) -> String {
         let start = Instant::now();
         let outcome = match work {
-            Work::Check(name) => (0..self.repeat).try_for_each(|_| self.check(name)),
+            Work::Check(script, name) => (0..self.repeat).try_for_each(|_| {
+                script.run(name, &self.prefix, &self.binary(self.build.abis[0], EXCHANGE)?)
+            }),
             Work::Programs(row, abi) => match row.command(&self.prefix) {
                 Ok((launcher, options)) => {
                     (0..self.repeat).try_for_each(|_| self.launch(row, *abi, &launcher, &options))
@@ -168,6 +173,7 @@ impl Matrix {
         };
         match outcome {
             Ok(()) => format!("ok ({:.1} s)", start.elapsed().as_secs_f64()),
+            Err(error) if error.is::<checks::Missing>() => format!("skipped: {error}"),
             Err(error) => format!("FAILED: {error:#}").replace('\n', "\n    "),
         }
     }
@@ -184,16 +190,4 @@ impl Matrix {
         }
         Ok(())
     }
-
-    fn check(&self, name: &str) -> Result<()> {
-        let mut command = limited(120);
-        command.arg(checks()).arg(name).arg(self.prefix.join("bin/mpiexec"));
-        let output = output_of(command.arg(self.binary(self.build.abis[0], EXCHANGE)?))?;
-        ensure!(output.ends_with("passed\n"), "it stopped early:\n{output}");
-        Ok(())
-    }
-}
-
-fn checks() -> PathBuf {
-    crate::root().join("ci/host-checks")
 }

@@ -4,6 +4,7 @@ mod binding;
 mod line;
 mod link;
 mod program;
+mod redirect;
 mod relay;
 
 use std::collections::{BTreeMap, HashMap};

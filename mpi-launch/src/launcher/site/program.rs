@@ -38,6 +38,7 @@ pub fn find(part: &Part) -> Result<Found, Failure> {
         part.search_path.iter().chain(&path).flat_map(env::split_paths).filter(|_| is_bare);
     let folders = listed.chain(directory.clone()).chain([PathBuf::new()]);
     let found = locate(name, folders.map(|folder| part.origin.join(folder)))?;
+    super::redirect::prepare(&found, directory.as_deref(), &mut variables)?;
     let pair = |(name, value): (OsString, OsString)| [name, value].join("=".as_ref());
     let environment = variables.into_iter().map(pair).collect();
     Ok(Found { path: path::absolute(found)?, environment, directory })
