@@ -64,7 +64,10 @@ impl Build {
         let output = self.output()?;
         write(&prefix.join("bin/mpiexec"), &fs::read(output.join("mpiexec"))?, 0o755)?;
         link("mpiexec", &prefix.join("bin/mpirun"))?;
-        write(&prefix.join("lib").join(REDIRECT), &fs::read(output.join(REDIRECT))?, 0o755)?;
+        let module = prefix.join("lib").join(REDIRECT);
+        write(&module, &fs::read(output.join(REDIRECT))?, 0o755)?;
+        let suppressions = include_bytes!("../../mpi-launch/redirect/valgrind.supp");
+        write(&module.with_extension("supp"), suppressions, 0o644)?;
         for &abi in &self.abis {
             install_abi(&shell, abi, &output, prefix)?;
         }

@@ -57,12 +57,26 @@ pub fn prepare(
                  bytes; move Tutti, or set {SETTING}=never"
             )));
         }
+        calm_valgrind(&module.with_extension("supp"), variables);
         modules.push(module);
     }
     if !modules.is_empty() {
         variables.insert(MODULES.into(), env::join_paths(modules).map_err(Failure::usage)?);
     }
     Ok(())
+}
+
+/// Keeps valgrind from reporting a fault that the C library has under any audit module.
+fn calm_valgrind(suppressions: &Path, variables: &mut Variables) {
+    // Valgrind splits this variable at every space.
+    let option = match suppressions.to_str().filter(|path| !path.contains(char::is_whitespace)) {
+        Some(path) => format!("--suppressions={path} "),
+        None => "--run-libc-freeres=no ".into(),
+    };
+    let options = variables.entry("VALGRIND_OPTS".into()).or_default();
+    if !options.to_string_lossy().contains(&option) {
+        *options = [option.as_ref(), options.as_os_str()].join(OsStr::new(""));
+    }
 }
 
 /// The `lib` folder of our installation. There is none after `cargo install`.
