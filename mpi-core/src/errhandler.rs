@@ -21,7 +21,7 @@ pub enum ErrorHandler {
     User(UserHandler),
 }
 
-type HandlerFn = dyn Fn(&dyn Any, i32) + Send + Sync;
+type HandlerFn = dyn Fn(&dyn Any, &mut i32) + Send + Sync;
 
 /// A program's function for the errors of one kind of object. Clones compare equal.
 #[derive(Clone)]
@@ -31,9 +31,9 @@ pub struct UserHandler {
 }
 
 impl UserHandler {
-    /// A handler for objects of type `T`, which is given the object and the error code.
-    pub fn new<T: Any>(function: impl Fn(&T, i32) + Send + Sync + 'static) -> Self {
-        let function = move |object: &dyn Any, code| {
+    /// A handler for objects of type `T`, which is given the object and the code to return.
+    pub fn new<T: Any>(function: impl Fn(&T, &mut i32) + Send + Sync + 'static) -> Self {
+        let function = move |object: &dyn Any, code: &mut i32| {
             if let Some(object) = object.downcast_ref() {
                 function(object, code);
             }
@@ -47,7 +47,7 @@ impl UserHandler {
     }
 
     /// Calls the function, if it [`handles`](Self::handles) this kind of object.
-    pub fn call<T: Any>(&self, object: &T, code: i32) {
+    pub fn call<T: Any>(&self, object: &T, code: &mut i32) {
         (self.function)(object, code);
     }
 }

@@ -67,7 +67,7 @@ pub trait RequestList {
                 continue;
             }
             let completion = match request {
-                None => Completion::EMPTY,
+                None => Completion::IDLE,
                 Some(request) if waiting == Waiting::Peek => {
                     request.peek()?.ok_or_else(Request::unknown)?
                 }

@@ -19,14 +19,18 @@ pub struct Completion {
     pub error: Option<Error>,
     /// Whether the request can be started again. Any other is gone once it has been waited for.
     pub is_persistent: bool,
+    /// Whether there was no operation to wait for: the request was null or inactive.
+    pub was_idle: bool,
 }
 
 impl Completion {
-    pub(super) const EMPTY: Self = Self::of(Status::EMPTY);
+    /// That of a null request.
+    pub const IDLE: Self =
+        Self { status: Status::EMPTY, error: None, is_persistent: false, was_idle: true };
 
     #[inline(always)]
     pub(super) const fn of(status: Status) -> Self {
-        Self { status, error: None, is_persistent: false }
+        Self { status, error: None, is_persistent: false, was_idle: false }
     }
 
     fn of_outcome(outcome: Result<Status>) -> Self {
@@ -35,6 +39,7 @@ impl Completion {
                 status: error.status().unwrap_or(Status::EMPTY),
                 error: Some(error),
                 is_persistent: false,
+                was_idle: false,
             },
             Self::of,
         )
@@ -46,7 +51,7 @@ impl Completion {
         if matches!(slot.role, Role::Receive(_)) && !slot.is_cancelled {
             let (status, error) =
                 Status::of_receive(slot.envelope, slot.message_len, slot.data.len());
-            return Self { status, error, is_persistent: false };
+            return Self { status, error, is_persistent: false, was_idle: false };
         }
         Self::of(Status { cancelled: slot.is_cancelled, ..Status::EMPTY })
     }
@@ -168,10 +173,12 @@ impl Request {
         let slot = engine.requests().live(self.0).ok_or_else(Self::unknown)?;
         let is_complete = slot.is_complete;
         let outcome = match slot.managed() {
-            Managed::Persistent { round, .. } => {
-                let round = round.map_or(Self::SENT, Self);
+            Managed::Persistent { round: None, .. } => {
+                return Ok(Some(Completion { is_persistent: true, ..Completion::IDLE }));
+            }
+            &mut Managed::Persistent { round: Some(round), .. } => {
                 drop(engine);
-                let Some(completion) = round.conclude(consumes)? else { return Ok(None) };
+                let Some(completion) = Self(round).conclude(consumes)? else { return Ok(None) };
                 if consumes {
                     self.end_round();
                 }

@@ -151,6 +151,9 @@ impl Window {
         {
             return Ok(Issued::OVER);
         }
+        // With nothing to combine, the type need not suit the operation.
+        let is_void = target.count == 0 && origin.bytes() == 0 && op.as_predefined().is_some();
+        let op = if is_void { &Op::NO_OP } else { op };
         let (rule, result) = (Rule::new(op, target.datatype)?, result.map(|result| result.data));
         self.issue(&mut Action::Update { rule, operand: origin.data, result }, target)
     }

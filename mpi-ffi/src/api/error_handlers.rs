@@ -8,7 +8,7 @@ use crate::errors::{self, Responder};
 /// A handler for objects whose handles are of type `H`.
 pub(super) fn create_handler<H: Handle>(function: ErrorFunction<H>) -> ErrorHandler {
     // SAFETY: the program gave this function for this purpose.
-    let call = move |handle: &H, mut code| unsafe { function(&mut { *handle }, &mut code) };
+    let call = move |handle: &H, code: &mut c_int| unsafe { function(&mut { *handle }, code) };
     ErrorHandler::User(UserHandler::new(call))
 }
 

@@ -88,7 +88,7 @@ pub fn conclude(
     if let Some(handle) = handle.filter(|_| !completion.is_persistent) {
         handle.set_raw(MPI_REQUEST_NULL);
     }
-    status.set(completion.status);
+    StatusesOut::from(status).with(0, |status| status.set_completion(&completion));
     completion.error.map_or(Ok(()), Err)
 }
 
@@ -165,6 +165,8 @@ pub struct Reports<'a, const CONSUMED: bool> {
     reported: usize,
     /// The call, if it puts errors in the statuses. The "any" calls return their one error.
     call: Option<&'static str>,
+    /// Whether `MPI_ERROR` is set even if no request fails.
+    pub marks_success: bool,
     /// The first error.
     error: Option<Error>,
 }
@@ -179,7 +181,15 @@ impl<'a, const CONSUMED: bool> Reports<'a, CONSUMED> {
         statuses: StatusesOut,
     ) -> Result<Self> {
         statuses.check(requests.count)?;
-        Ok(Self { requests, indices, statuses, reported: 0, call: Some(call), error: None })
+        Ok(Self {
+            requests,
+            indices,
+            statuses,
+            reported: 0,
+            call: Some(call),
+            marks_success: false,
+            error: None,
+        })
     }
 
     /// For a call that reports one request at most.
@@ -189,7 +199,15 @@ impl<'a, const CONSUMED: bool> Reports<'a, CONSUMED> {
         status: StatusOut,
     ) -> Self {
         let indices = std::slice::from_mut(index);
-        Self { requests, indices, statuses: status.into(), reported: 0, call: None, error: None }
+        Self {
+            requests,
+            indices,
+            statuses: status.into(),
+            reported: 0,
+            call: None,
+            marks_success: false,
+            error: None,
+        }
     }
 
     /// The error that the call returns, if any request failed.
@@ -242,7 +260,12 @@ impl<const CONSUMED: bool> RequestList for Reports<'_, CONSUMED> {
         if let Some(slot) = self.indices.get_mut(place) {
             *slot = index as c_int;
         }
-        self.statuses.with(place, |status| status.set(completion.status));
+        self.statuses.with(place, |status| {
+            status.set_completion(&completion);
+            if self.marks_success {
+                status.MPI_ERROR = MPI_SUCCESS;
+            }
+        });
         if completion.error.is_some() || self.error.is_some() {
             self.error =
                 report_error(self.call, self.statuses, place, self.error.take(), completion.error);

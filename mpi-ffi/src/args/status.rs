@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::ops::Deref;
 
-use mpi_core::{Error, ErrorClass, Result, Source, Status, Tag, TagFilter};
+use mpi_core::{Completion, Error, ErrorClass, Result, Source, Status, Tag, TagFilter};
 
 use super::{FromC, null_pointer};
 use crate::abi::*;
@@ -22,6 +22,15 @@ impl MPI_Status {
             TagFilter::Any => MPI_ANY_TAG,
         };
         self.set_hidden(status.bytes as u64, status.cancelled);
+    }
+
+    /// The empty status of a request that was idle has its `MPI_ERROR` set too.
+    #[inline(always)]
+    pub(super) fn set_completion(&mut self, completion: &Completion) {
+        self.set(completion.status);
+        if completion.was_idle {
+            self.MPI_ERROR = MPI_SUCCESS;
+        }
     }
 
     /// What [`set`](Self::set) turns back into these very numbers, whatever they are.

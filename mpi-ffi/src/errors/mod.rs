@@ -42,7 +42,7 @@ fn raise_on(error: &Error, call: &str, object: Option<&'static dyn Responder>) -
     let object = object.or_else(|| responder::of_request(error));
     let line = line(call, object, error);
     let code = codes::code_of(error, line.clone());
-    call_handler(object.or_else(responder::by_default), code, &line);
+    let code = call_handler(object.or_else(responder::by_default), code, &line);
     // The handler was given the code of the request that failed.
     if error.class() == ErrorClass::InStatus { MPI_ERR_IN_STATUS } else { code }
 }
@@ -53,11 +53,12 @@ pub fn code_for_status(error: &Error, call: &str) -> c_int {
     codes::code_of(error, line(call, responder::of_request(error), error))
 }
 
-/// Runs an object's error handler. With no object, MPI is not running, and errors are fatal.
-pub fn call_handler(object: Option<&dyn Responder>, code: c_int, line: &str) {
+/// Runs an object's error handler, and returns the code as that has left it. With no object, MPI is
+/// not running, and errors are fatal.
+pub fn call_handler(object: Option<&dyn Responder>, mut code: c_int, line: &str) -> c_int {
     match object.map(|object| (object, object.handler_cell().get())) {
         Some((_, ErrorHandler::Return)) => {}
-        Some((object, ErrorHandler::User(handler))) => object.call(&handler, code),
+        Some((object, ErrorHandler::User(handler))) => object.call(&handler, &mut code),
         Some((_, ErrorHandler::Fatal | ErrorHandler::Abort)) | None => {
             let class = match codes::class_of(code) {
                 Ok(AnyClass::Standard(class)) => class,
@@ -66,6 +67,7 @@ pub fn call_handler(object: Option<&dyn Responder>, code: c_int, line: &str) {
             abort(exit_status(class), line)
         }
     }
+    code
 }
 
 /// The class's number in the standard ABI, whichever ABI is in use.

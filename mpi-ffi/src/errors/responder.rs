@@ -20,7 +20,7 @@ pub trait Responder {
     fn label(&self) -> String;
 
     /// Calls `handler` with the object's C handle.
-    fn call(&self, handler: &UserHandler, code: c_int);
+    fn call(&self, handler: &UserHandler, code: &mut c_int);
 
     /// Replaces its handler.
     fn set_handler(&self, handler: ErrorHandler) {
@@ -70,7 +70,7 @@ impl Responder for Comm {
         self.name()
     }
 
-    fn call(&self, handler: &UserHandler, code: c_int) {
+    fn call(&self, handler: &UserHandler, code: &mut c_int) {
         handler.call(&self.handle(), code);
     }
 
@@ -95,7 +95,7 @@ impl Responder for Session {
         String::new()
     }
 
-    fn call(&self, handler: &UserHandler, code: c_int) {
+    fn call(&self, handler: &UserHandler, code: &mut c_int) {
         handler.call(&self.handle(), code);
     }
 }
@@ -125,7 +125,7 @@ impl Responder for Unmade {
     }
 
     /// A handler ignores the kind of handle that it was not made for.
-    fn call(&self, handler: &UserHandler, code: c_int) {
+    fn call(&self, handler: &UserHandler, code: &mut c_int) {
         handler.call(&MPI_COMM_NULL, code);
         handler.call(&MPI_SESSION_NULL, code);
     }

@@ -49,7 +49,7 @@ impl Responder for File {
         String::new()
     }
 
-    fn call(&self, handler: &UserHandler, code: c_int) {
+    fn call(&self, handler: &UserHandler, code: &mut c_int) {
         handler.call(&self.handle(), code);
     }
 }
@@ -65,7 +65,7 @@ impl Responder for NoFile {
         String::new()
     }
 
-    fn call(&self, handler: &UserHandler, code: c_int) {
+    fn call(&self, handler: &UserHandler, code: &mut c_int) {
         handler.call(&MPI_FILE_NULL, code);
     }
 }

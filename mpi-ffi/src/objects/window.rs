@@ -104,7 +104,7 @@ impl Responder for Window {
         lock(&self.name).clone()
     }
 
-    fn call(&self, handler: &UserHandler, code: c_int) {
+    fn call(&self, handler: &UserHandler, code: &mut c_int) {
         handler.call(&self.handle(), code);
     }
 }

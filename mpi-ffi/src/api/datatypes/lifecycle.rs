@@ -84,7 +84,7 @@ fn type_match_size(typeclass: c_int, size: c_int, datatype: Out<Datatype>) -> Re
     })?)
 }
 
-/// Gives `MPI_DATATYPE_NULL` for types that make no pair.
+/// Gives only named pairs, as other libraries do: mpi4py fails on any other.
 #[procedure]
 fn type_get_value_index(
     value_type: &Datatype,
@@ -95,6 +95,6 @@ fn type_get_value_index(
     pair_type.set(
         named
             .and_then(|(value, index)| Datatype::value_index(value, index).ok())
-            .map(unnamed_predefined),
+            .filter(|pair| pair.as_predefined().is_some()),
     )
 }

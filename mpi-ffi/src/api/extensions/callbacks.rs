@@ -60,7 +60,7 @@ macro_rules! handlers {
         ) -> Result<()> {
             let captured = Captured::new(extra_state, destructor_fn);
             // SAFETY: the program gave this function and its state for this purpose.
-            let call = move |&handle: &$handle, code| unsafe { function.0(handle, code, captured.state()) };
+            let call = move |&handle: &$handle, &mut code: &mut c_int| unsafe { function.0(handle, code, captured.state()) };
             errhandler.set(ErrorHandler::User(UserHandler::new(call)))
         }
     )*};

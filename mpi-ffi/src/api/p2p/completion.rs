@@ -1,6 +1,6 @@
 //! Starting, waiting for, testing, cancelling and freeing requests.
 
-use mpi_core::{Completion, Found, RequestList, Status, Waiting};
+use mpi_core::{Completion, Found, RequestList, Waiting};
 
 use super::prelude::*;
 
@@ -28,16 +28,13 @@ fn request_free(_mpi: &Universe, request: Out<Request>) -> Result<()> {
     freed.free()
 }
 
-/// A null request ends as one that received nothing does.
-#[inline(always)]
-fn or_empty(handle: MPI_Request) -> Request {
-    request_of(handle).unwrap_or(Request::SENT)
-}
-
 #[procedure]
 #[inline(always)]
 fn wait(_mpi: &Universe, request: Out<Request>, status: StatusOut) -> Result<()> {
-    conclude(or_empty(request.get()).wait()?, Some(&request), status)
+    match request_of(request.get()) {
+        Some(active) => conclude(active.wait()?, Some(&request), status),
+        None => conclude(Completion::IDLE, None, status),
+    }
 }
 
 #[inline(always)]
@@ -53,7 +50,12 @@ fn conclude_if_ended(
 
 #[procedure]
 fn test(_mpi: &Universe, request: Out<Request>, flag: Out<bool>, status: StatusOut) -> Result<()> {
-    conclude_if_ended(or_empty(request.get()).test()?, Some(&request), &flag, status)
+    conclude_if_ended(
+        request_of(request.get()).map_or(Ok(Some(Completion::IDLE)), Request::test)?,
+        Some(&request),
+        &flag,
+        status,
+    )
 }
 
 #[procedure]
@@ -63,13 +65,20 @@ fn request_get_status(
     flag: Out<bool>,
     status: StatusOut,
 ) -> Result<()> {
-    conclude_if_ended(or_empty(request).peek()?, None, &flag, status)
+    conclude_if_ended(
+        request_of(request).map_or(Ok(Some(Completion::IDLE)), Request::peek)?,
+        None,
+        &flag,
+        status,
+    )
 }
 
 #[procedure]
 #[inline(always)]
 fn waitall(_mpi: &Universe, requests: Requests<'_>, statuses: StatusesOut) -> Result<()> {
     let mut reports = Reports::many("MPI_Waitall", requests, &mut [], statuses)?;
+    // The standard leaves these fields alone, but programs that grew up on MPICH read them.
+    reports.marks_success = true;
     reports.all(Waiting::Wait)?;
     reports.finish()
 }
@@ -110,7 +119,7 @@ fn any<const CONSUMED: bool>(
     let found = reports.some(1, waiting)?;
     let result = reports.finish();
     if found == Found::NoneActive {
-        status.set(Status::EMPTY);
+        conclude(Completion::IDLE, None, status)?;
     }
     index.set(chosen)?;
     flag.map_or(Ok(()), |flag| flag.set(found != Found::Ended(0)))?;

@@ -36,6 +36,24 @@ static void own_classes(void)
     FAILS(MPI_Error_class(code, &class), MPI_ERR_ARG, "no such error class or code");
 }
 
+static void forgive(MPI_Comm *comm, int *code, ...)
+{
+    *code = MPI_SUCCESS;
+}
+
+/* A call returns the code as its handler has left it. */
+static void changed_code(void)
+{
+    MPI_Comm comm;
+    MPI_Errhandler handler;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_create_errhandler(forgive, &handler);
+    MPI_Comm_set_errhandler(comm, handler);
+    EQUAL(MPI_Comm_rank(comm, NULL), MPI_SUCCESS);
+    MPI_Errhandler_free(&handler);
+    MPI_Comm_free(&comm);
+}
+
 int main(void)
 {
     int classes[] = {MPI_SUCCESS, MPI_ERR_BUFFER, MPI_ERR_REQUEST, MPI_ERR_RMA_FLAVOR, MPI_ERR_ABI};
@@ -71,5 +89,6 @@ int main(void)
         MPI_Send(&i, -1, MPI_INT, 0, 0, WORLD);
     FAILS(code, MPI_ERR_COMM, "invalid communicator");
     own_classes();
+    changed_code();
     return finish("classes and handlers");
 }

@@ -88,6 +88,35 @@ static void complete_second(int way)
     EQUAL(requests[SECOND], MPI_REQUEST_NULL);
 }
 
+/* An empty status says MPI_SUCCESS, and so do all those of MPI_Waitall. */
+static void error_fields(void)
+{
+    MPI_Request idle[2] = {MPI_REQUEST_NULL}, send;
+    MPI_Send_init(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, &idle[1]);
+    for (int way = 0; way < 14; way++) {
+        MPI_Request *one = &idle[way % 2];
+        status.MPI_ERROR = 12345;
+        switch (way / 2) {
+        case 0: MPI_Wait(one, &status); break;
+        case 1: MPI_Test(one, &flag, &status); break;
+        case 2: MPI_Request_get_status(*one, &flag, &status); break;
+        case 3: MPI_Waitany(1, one, indices, &status); break;
+        case 4: MPI_Request_get_status_any(1, one, indices, &flag, &status); break;
+        case 5: MPI_Testall(1, one, &flag, &status); break;
+        default:
+            MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, &send);
+            MPI_Waitall(1, way % 2 ? &send : one, &status);
+            MPI_Wait(&send, MPI_STATUS_IGNORE);
+        }
+        EQUAL(status.MPI_ERROR, MPI_SUCCESS);
+    }
+    status.MPI_ERROR = 12345;
+    MPI_Start(&idle[1]);
+    MPI_Wait(&idle[1], &status);
+    EQUAL(status.MPI_ERROR, 12345);
+    MPI_Request_free(&idle[1]);
+}
+
 static void status_accessors(void)
 {
     int source, tag, error;
@@ -131,6 +160,7 @@ int main(void)
         none_is_active();
     }
     MPI_Request_free(&requests[INACTIVE]);
+    error_fields();
     status_accessors();
     return finish("every form of completion");
 }

@@ -134,6 +134,8 @@ static void query(enum flavour flavour)
         EQUAL(bytes, is_shared ? sizeof(int) : 0);
     if (bytes > 0)
         EQUAL(*base, NEXT);
+    EQUAL(MPI_Accumulate(base, 0, MPI_BYTE, NEXT, 0, 0, MPI_BYTE, MPI_SUM, w.win), MPI_SUCCESS);
+    MPI_Win_fence(0, w.win);
     close_window(&w);
 }
 
