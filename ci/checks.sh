@@ -12,6 +12,8 @@ root=$(realpath "$(dirname "$0")/..")
 tests=$root/mpi-ffi/tests
 peers=${MPI_PEERS:-$HOME/.cache/mpi-peers}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tutti
+applications=$cache/applications
+mpi4py=$cache/mpi4py-4.1.2
 
 fail() {
     echo "$*" >&2
@@ -31,13 +33,21 @@ quietly() {
     "$@" >log 2>&1 || fail "$(tail -n 40 log)"$'\n'"failed: $*"
 }
 
-# runs_on LIBRARY COMMAND...: it succeeds, and prints that file's path and no other library's, as
-# mpi-ffi/tests/tree/where.c does.
+# runs_on LIBRARY COMMAND...: it succeeds and, by the loader's own account, loads that MPI library,
+# and none from another folder, in any of its processes.
 runs_on() {
-    quietly "${@:2}"
-    [[ $(grep '^/.*/libmpi' log | sort -u) == "$(realpath "$1")" ]] ||
-        fail "$(tail -n 40 log)"$'\n'"it did not run on $1 alone: ${*:2}"
+    rm -f "$scratch"/loader.*
+    LD_DEBUG=files LD_DEBUG_OUTPUT=$scratch/loader quietly "${@:2}"
+    local library loaded
+    library=$(realpath "$1")
+    loaded=$(sed -nE 's|.*calling init: (.*/libmpi[^/]*)$|\1|p' "$scratch"/loader.* |
+        xargs -r -d '\n' realpath | sort -u)
+    grep -qxF "$library" <<<"$loaded" && ! grep -qvF "${library%/*}/libmpi" <<<"$loaded" ||
+        fail "not $1 alone, but [$loaded], in: ${*:2}"
 }
+
+# Checks the `log` of a program that reports on itself.
+said_ok() { grep -q ^ok log || fail "$(tail -n 40 log)"$'\n''no line starts with "ok"'; }
 
 on_tutti() { runs_on "$prefix/lib/libmpi.so.12" "$@"; }
 

@@ -5,6 +5,7 @@ mod bench;
 mod header;
 mod install;
 mod matrix;
+mod package;
 mod run;
 mod test;
 
@@ -18,13 +19,15 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
   install --prefix DIR                build Tutti and install it in DIR
+  package [--output DIR]              build a tarball and a Python wheel, in target/dist by default;
+                                      with --prefix DIR, of a tree that is installed already
   run [-n RANKS] FILE.c [ARGUMENT...] build Tutti, then compile FILE.c and run it
   test [--only rust|loom|c] [NAME...] run every test, or the C tests whose paths contain a NAME
   test-matrix [WORD...]               test under every launcher, or in the rows that have each WORD;
                                       also --repeat COUNT, --prefix DIR and --no-skip
   bench [GROUP...]                    compare with other MPI libraries; see bench --help
 
-Options of install, run, test and test-matrix:
+Options of install, package, run, test and test-matrix:
   --abi mpich|standard                build one library only
   --quick                             build with little optimization, and with assertions";
 
@@ -40,6 +43,7 @@ fn dispatch() -> Result<ExitCode> {
     match arguments.next()? {
         Some(Value(command)) => match command.string()?.as_str() {
             "install" => install::main(arguments),
+            "package" => package::main(arguments),
             "run" => run::main(arguments),
             "test" => test::main(arguments),
             "test-matrix" => matrix::main(arguments),

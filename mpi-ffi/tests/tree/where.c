@@ -1,4 +1,4 @@
-/* Prints the path of each MPI library that is mapped. Valid as C89 and as C++. */
+/* Prints the path of the MPI library that is mapped. Valid as C89 and as C++. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,8 +18,10 @@ int main(int argc, char **argv)
                  MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     maps = fopen("/proc/self/maps", "r");
     while (rank == 0 && fgets(line, sizeof line, maps)) {
-        if (strstr(line, " r-xp ") && strstr(line, "/libmpi"))
+        if (strstr(line, "/libmpi")) {
             fputs(strchr(line, '/'), stdout);
+            break;
+        }
     }
     MPI_Finalize();
     return received != sent;

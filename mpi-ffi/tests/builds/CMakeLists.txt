@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.20)
+project(finds_mpi C CXX Fortran)
+
+find_package(MPI 5.0 REQUIRED COMPONENTS C CXX Fortran)
+foreach(feature HAVE_F77_HEADER HAVE_F90_MODULE HAVE_F08_MODULE)
+  if(NOT MPI_Fortran_${feature})
+    message(FATAL_ERROR "MPI_Fortran_${feature} is not set")
+  endif()
+endforeach()
+
+enable_testing()
+function(add_program source language)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} MPI::MPI_${language})
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:${name}>)
+endfunction()
+
+add_program(with_c.c C)
+add_program(with_cxx.cpp CXX)
+add_program(with_mpif_h.f Fortran)
+add_program(with_mpi.f90 Fortran)
+add_program(with_mpi_f08.f90 Fortran)
