@@ -24,6 +24,9 @@ use self::text::Text;
 use self::thread_storage::ThreadStorage;
 
 const OWN_NAME: &[u8] = b"libtutti_redirect.so";
+/// Before this version of the interface, any audit module makes each call of a lazily bound symbol
+/// pass through the loader.
+const DIRECT_CALLS: c_uint = 2;
 /// `LA_SER_ORIG`: the name is as it was asked for.
 const ORIGINAL_NAME: c_uint = 1;
 /// `LA_ACT_CONSISTENT`: a set of libraries is complete.
@@ -117,7 +120,12 @@ static CONSTRUCTOR: unsafe extern "C" fn(c_int, *const *const c_char, *const *co
 };
 
 #[unsafe(no_mangle)]
-extern "C" fn la_version(offered: c_uint) -> c_uint {
+unsafe extern "C" fn la_version(offered: c_uint) -> c_uint {
+    // SAFETY: the loader calls this once, before the program has threads.
+    let process = unsafe { &(*AUDITOR.0.get()).process };
+    if offered < DIRECT_CALLS && process.variable("LD_BIND_NOW").is_none() {
+        process.restart_with("LD_BIND_NOW", c"LD_BIND_NOW=1");
+    }
     offered
 }
 

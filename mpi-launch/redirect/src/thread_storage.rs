@@ -1,4 +1,4 @@
-//! Undoes the one harm of auditing.
+//! Keeps room for the thread-local variables of large libraries.
 //!
 //! An audited loader fixes the size of each thread's static storage before it has seen the
 //! program's libraries. One that needs much of it, such as ThreadSanitizer or jemalloc, would fail
@@ -39,11 +39,6 @@ impl ThreadStorage {
 /// Returns only if it fails, which most libraries survive.
 #[cold]
 fn restart(process: &Process, tunables: &[u8], optional: usize) -> Option<()> {
-    // The new program would run outside valgrind.
-    let preloaded = process.variable("LD_PRELOAD").unwrap_or_default();
-    if preloaded.windows(10).any(|part| part == b"/vgpreload") {
-        return None;
-    }
     let mut setting = Text::EMPTY;
     setting.push(VARIABLE)?.push("=")?.push(tunables)?;
     write!(setting, "{}{TUNABLE}{optional}", if tunables.is_empty() { "" } else { ":" }).ok()?;

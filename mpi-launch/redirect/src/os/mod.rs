@@ -47,7 +47,14 @@ impl Process {
 
     /// Runs the program from its start, with this `setting` of the variable `name`. Returns only if
     /// it fails.
+    #[cold]
+    #[inline(never)]
     pub fn restart_with(&self, name: &str, setting: &CStr) -> Option<()> {
+        // The new program would run outside valgrind.
+        let preloaded = self.variable("LD_PRELOAD").unwrap_or_default();
+        if preloaded.windows(10).any(|part| part == b"/vgpreload") {
+            return None;
+        }
         let mut path = [0_u8; 4096];
         let (link, room) = (c"/proc/self/exe".as_ptr() as usize, path.len() - 1);
         // SAFETY: the link is a C string, and the buffer has this room.
