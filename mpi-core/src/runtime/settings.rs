@@ -48,6 +48,7 @@ pub const OTHER_VARIABLES: &[&str] = &[
     "TUTTI_FC",
     "TUTTI_MPIEXEC",
     "TUTTI_NAME_FOLDER",
+    "TUTTI_REDIRECT",
     super::PARENT_SEGMENT_VARIABLE,
 ];
 
