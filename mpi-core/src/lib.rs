@@ -38,7 +38,8 @@ pub use mpi_shm::Block;
 pub use op::{Op, Operation, Reducer};
 pub use p2p::{
     Attachment, Completion, Destination, Found, Generalized, Message, Pending, Request,
-    RequestList, Scope, SendBuffers, SendMode, Source, Status, Tag, TagFilter, Waiting, scope,
+    RequestList, Scope, SendBuffers, SendMode, Source, Staging, Status, Tag, TagFilter, Waiting,
+    scope,
 };
 pub use runtime::{
     SETTINGS, Setting, ThreadLevel, Universe, Values, abort, host_name, init, misspelled_variables,

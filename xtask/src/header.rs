@@ -12,8 +12,8 @@ pub const MPICH_VERSION: &str = "5.0.1";
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Prototype {
     pub name: String,
-    returned: String,
-    parameters: String,
+    pub returned: String,
+    pub parameters: String,
 }
 
 /// The prototypes in a static library, sorted by name.
@@ -51,6 +51,13 @@ pub fn text(abi: Abi, prototypes: &[Prototype]) -> String {
         .replace("@version@", env!("CARGO_PKG_VERSION"))
         .replace("@constants@", &groups.map(|group| group.text(abi)).collect::<Vec<_>>().join("\n"))
         .replace("@prototypes@", &declare("").chain(declare("P")).collect::<String>())
+}
+
+/// The name, C type and value of each constant that the ABI has.
+pub fn constants(abi: Abi) -> impl Iterator<Item = (&'static str, &'static str, i64)> {
+    let all = GROUPS.iter().flat_map(|table| table.iter()).flat_map(|group| group.constants);
+    all.map(move |Constant { name, c_type, values }| (*name, *c_type, abi.pick(values.0, values.1)))
+        .filter(|(_, _, value)| *value != ABSENT)
 }
 
 const ABSENT: i64 = i64::MIN;

@@ -22,11 +22,13 @@ const MPICH_LINKS: &[&str] =
 pub struct Build {
     pub abis: Vec<Abi>,
     pub profile: &'static str,
+    /// Whether even a quick build has Fortran.
+    pub wants_fortran: bool,
 }
 
 impl Default for Build {
     fn default() -> Self {
-        Self { abis: Abi::ALL.into(), profile: "release" }
+        Self { abis: Abi::ALL.into(), profile: "release", wants_fortran: false }
     }
 }
 
@@ -35,10 +37,15 @@ impl Build {
     pub fn option(&mut self, name: String, arguments: &mut lexopt::Parser) -> Result<()> {
         match name.as_str() {
             "abi" => self.abis = vec![arguments.value()?.parse()?],
+            "fortran" => self.wants_fortran = true,
             "quick" => self.profile = "quick",
             _ => return Err(Long(&name).unexpected().into()),
         }
         Ok(())
+    }
+
+    pub fn has_fortran(&self) -> bool {
+        self.wants_fortran || self.profile != "quick"
     }
 
     /// Installs in cargo's output folder, for the other commands to use.
@@ -69,7 +76,7 @@ impl Build {
         let suppressions = include_bytes!("../../mpi-launch/redirect/valgrind.supp");
         write(&module.with_extension("supp"), suppressions, 0o644)?;
         for &abi in &self.abis {
-            install_abi(&shell, abi, &output, prefix)?;
+            install_abi(self, abi, &output, prefix)?;
         }
         if !prefix.join("include/mpi.h").exists() {
             write(&prefix.join("include/mpi.h"), b"#include \"mpi_abi.h\"\n", 0o644)?;
@@ -100,14 +107,16 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn install_abi(shell: &Shell, abi: Abi, output: &Path, prefix: &Path) -> Result<()> {
+fn install_abi(build: &Build, abi: Abi, output: &Path, prefix: &Path) -> Result<()> {
     let archive = output.join(format!("libmpi_ffi_{}.a", abi.name()));
     let prototypes = header::prototypes(&fs::read(&archive)?)?;
     let header = header::text(abi, &prototypes);
     write(&prefix.join("include").join(abi.header()), header.as_bytes(), 0o644)?;
 
     let lib = prefix.join("lib");
-    let shared = link_library(shell, abi, &archive, &prototypes)?;
+    let aliases: String =
+        prototypes.iter().map(|Prototype { name, .. }| format!("{name} = P{name};\n")).collect();
+    let shared = link_shared(&archive, abi.soname(), &aliases, "MPI*; PMPI*;", &[])?;
     write(&lib.join(abi.soname()), &fs::read(shared)?, 0o755)?;
     for name in abi.pick(MPICH_LINKS, &["libmpi_abi.so"]) {
         link(abi.soname(), &lib.join(name))?;
@@ -123,6 +132,9 @@ fn install_abi(shell: &Shell, abi: Abi, output: &Path, prefix: &Path) -> Result<
     );
     for (name, language) in wrappers {
         write_wrapper(prefix, name, language, abi.flags(), abi.library())?;
+    }
+    if abi == Abi::Mpich && build.has_fortran() {
+        crate::fortran::install(build, prefix, &prototypes)?;
     }
     Ok(())
 }
@@ -147,23 +159,22 @@ pub fn write_wrapper(
     write(&prefix.join("bin").join(name), script.as_bytes(), 0o755)
 }
 
-/// Links the shared library beside the archive. Rust's own `cdylib` could not export aliases.
-fn link_library(
-    shell: &Shell,
-    abi: Abi,
+/// Links a shared library beside the archive. Rust's own `cdylib` could not export aliases.
+pub fn link_shared(
     archive: &Path,
-    prototypes: &[Prototype],
+    soname: &str,
+    aliases: &str,
+    exported: &str,
+    more: &[&Path],
 ) -> Result<PathBuf> {
     let [script, exports, library] =
         ["ld", "map", "so"].map(|suffix| archive.with_extension(suffix));
-    let mut commands: String =
-        prototypes.iter().map(|Prototype { name, .. }| format!("{name} = P{name};\n")).collect();
-    commands += "SECTIONS { /DISCARD/ : { *(.tutti) } } INSERT AFTER .text;\n";
-    fs::write(&script, commands)?;
-    fs::write(&exports, "{ global: MPI*; PMPI*; local: *; };\n")?;
+    let discard = "SECTIONS { /DISCARD/ : { *(.tutti) } } INSERT AFTER .text;\n";
+    fs::write(&script, format!("{aliases}{discard}"))?;
+    fs::write(&exports, format!("{{ global: {exported} local: *; }};\n"))?;
 
+    let shell = Shell::new()?;
     let compiler = std::env::var("CC").unwrap_or_else(|_| "cc".into());
-    let soname = abi.soname();
     // No -Bsymbolic: a program's own copies of our data symbols must win. A static libgcc saves
     // every rank the loading of one library.
     cmd!(
@@ -171,7 +182,7 @@ fn link_library(
         "{compiler} -shared -o {library} -static-libgcc -Wl,-soname,{soname} -T {script}
          -Xlinker --version-script={exports} -Wl,--gc-sections,--strip-debug,-O1,--as-needed
          -Wl,-z,defs,-z,relro,-z,now,-z,nodelete,-z,noexecstack
-         -Wl,--whole-archive {archive} -Wl,--no-whole-archive -lpthread -ldl -lrt -lm"
+         -Wl,--whole-archive {archive} -Wl,--no-whole-archive {more...} -lpthread -ldl -lrt -lm"
     )
     .quiet()
     .run()?;

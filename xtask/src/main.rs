@@ -2,6 +2,7 @@
 
 mod abi;
 mod bench;
+mod fortran;
 mod header;
 mod install;
 mod matrix;
@@ -29,7 +30,8 @@ Usage: cargo xtask COMMAND
 
 Options of install, package, run, test and test-matrix:
   --abi mpich|standard                build one library only
-  --quick                             build with little optimization, and with assertions";
+  --quick                             build with little optimization, and with assertions; no Fortran
+  --fortran                           build Fortran even with --quick";
 
 fn main() -> ExitCode {
     dispatch().unwrap_or_else(|error| {

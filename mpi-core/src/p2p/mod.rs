@@ -12,6 +12,7 @@ mod receive;
 mod request;
 mod scope;
 mod send;
+mod staged;
 mod status;
 
 pub use address::{Destination, Source, Tag, TagFilter};
@@ -23,4 +24,5 @@ pub use probe::Message;
 pub use request::{Completion, Request};
 pub use scope::{Pending, Scope, scope};
 pub use send::SendMode;
+pub use staged::Staging;
 pub use status::Status;

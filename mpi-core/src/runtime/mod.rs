@@ -26,6 +26,7 @@ pub use setting::{Setting, Values, misspelled_variables};
 pub use settings::SETTINGS;
 pub use startup::PARENT_SEGMENT_VARIABLE;
 pub use strangers::{CARD_BYTES, Invitation, Seal};
+pub(crate) use tasks::task_of;
 pub use transfer::{Awaited, Incoming, Outgoing};
 pub use universe::{ThreadLevel, Universe, host_name, init, tick, time};
 

@@ -10,6 +10,7 @@ use mpi_core::{Attributes, KeyId, Keyval, Tag};
 
 use super::prelude::*;
 use crate::errors::check_callback;
+use crate::fortran::kept;
 
 /// An object that has attributes.
 trait Owner: Object {
@@ -78,11 +79,15 @@ impl Owner for Datatype {
 static KEYS: Mutex<BTreeMap<c_int, Box<dyn Any + Send>>> = Mutex::new(BTreeMap::new());
 
 /// Takes a key out of [`KEYS`] when its last user drops it.
-struct Registration(OnceLock<c_int>);
+struct Registration {
+    key: OnceLock<c_int>,
+    state: usize,
+}
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        if let Some(key) = self.0.get() {
+        kept::release(self.state);
+        if let Some(key) = self.key.get() {
             lock(&KEYS).remove(key);
         }
     }
@@ -146,24 +151,25 @@ fn create_keyval<T: Owner>(
             )
         };
         check_callback(code, "attribute copy")?;
-        Ok((flag != 0).then(|| copy.expose_provenance()))
+        Ok((flag != 0).then(|| copy.expose_provenance()).inspect(|&copy| kept::hold(copy)))
     };
-    let registration = Arc::new(Registration(OnceLock::new()));
-    let kept = Arc::clone(&registration);
+    kept::hold(state);
+    let registration = Arc::new(Registration { key: OnceLock::new(), state });
+    let shared = Arc::clone(&registration);
     let delete = move |owner: &T, id, value| {
-        let _lives_with_the_key = &kept;
-        let Some(Callback(function)) = delete else { return Ok(()) };
+        let _lives_with_the_key = &shared;
         // SAFETY: the program gave this function for this purpose.
-        let code =
-            unsafe { function(owner.handle(), key_number(id), pointer(value), pointer(state)) };
-        check_callback(code, "attribute delete")
+        let code = delete.map_or(MPI_SUCCESS, |Callback(function)| unsafe {
+            function(owner.handle(), key_number(id), pointer(value), pointer(state))
+        });
+        check_callback(code, "attribute delete").map(|()| kept::release(value))
     };
     let keyval = Keyval::new(copy, delete);
     if keyval.id().0 >= MOST_KEYS {
         return Err(Error::new(ErrorClass::NoMem, "every attribute key has been used"));
     }
     let number = key_number(keyval.id());
-    registration.0.get_or_init(|| number);
+    registration.key.get_or_init(|| number);
     lock(&KEYS).insert(number, Box::new(Some(keyval)));
     key.set(number)
 }
@@ -175,7 +181,9 @@ fn free_keyval<T: Owner>(key: &Out<c_int>) -> Result<()> {
 
 fn set_attr<T: Owner>(owner: &T, key: c_int, value: *mut c_void) -> Result<()> {
     let keyval = with_key(key, |keyval| keyval.clone())?.ok_or_else(|| bad_key::<T>(key))?;
-    owner.attribute_set().set(owner, &keyval, value.expose_provenance())
+    let value = value.expose_provenance();
+    kept::hold(value);
+    owner.attribute_set().set(owner, &keyval, value).inspect_err(|_| kept::release(value))
 }
 
 /// The value under `key`.

@@ -37,8 +37,11 @@ fn header_and_exports_agree(abi: Abi, prefix: &Path, _: &Path) -> Result<()> {
         .collect();
     let library = prefix.join("lib").join(abi.soname());
     let symbols = output_of(Command::new("nm").args(["-D", "--defined-only"]).arg(library))?;
-    let exported: BTreeSet<_> =
-        symbols.lines().filter_map(|line| line.rsplit(' ').next()).collect();
+    let exported: BTreeSet<_> = symbols
+        .lines()
+        .filter_map(|line| line.rsplit(' ').next())
+        .filter(|name| !name.starts_with("MPIR_Fortran_"))
+        .collect();
     ensure!(
         declared.contains("MPI_Init") && declared.contains("PMPI_Send_c"),
         "the header was misread"

@@ -1,0 +1,179 @@
+//! The buffers of `mpi_f08`, which arrive as descriptors.
+//!
+//! The procedures have no `BIND(C)`, as in MPICH, so the descriptors have gfortran's own layout and
+//! not that of `ISO_Fortran_binding.h`.
+
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+use std::slice;
+
+use crate::argument::{Argument, Pointer};
+use crate::contract::{Axis, Call, MAX_RANK, Owner, Section, Usage};
+use crate::library::MPIR_Fortran_call;
+
+/// As gfortran has had it since version 8. A [`Dimension`] follows for each of its dimensions.
+#[derive(Default)]
+#[repr(C)]
+struct Descriptor {
+    address: Pointer,
+    offset: isize,
+    element_size: usize,
+    version: c_int,
+    rank: u8,
+    kind: u8,
+    attribute: i16,
+    /// The bytes in a stride of 1, which exceed an element's for a component of an array of
+    /// structures. Some descriptors leave it zero.
+    span: isize,
+}
+
+#[repr(C)]
+struct Dimension {
+    stride: isize,
+    lower: isize,
+    upper: isize,
+}
+
+impl Argument {
+    #[inline(always)]
+    unsafe fn descriptor<'a>(self) -> &'a Descriptor {
+        &*self.0.cast()
+    }
+
+    #[inline(always)]
+    unsafe fn dimensions<'a>(self) -> &'a [Dimension] {
+        // An array that is not allocated may be passed where it does not matter, and has no shape.
+        let descriptor = self.descriptor();
+        let rank = if descriptor.address.is_null() { 0 } else { descriptor.rank.into() };
+        slice::from_raw_parts(self.0.cast::<Descriptor>().add(1).cast(), rank)
+    }
+
+    /// The address of a buffer's first element.
+    #[inline(always)]
+    pub unsafe fn address(self) -> Pointer {
+        self.descriptor().address
+    }
+
+    /// The size of a buffer's elements.
+    pub unsafe fn element_size(self) -> usize {
+        self.descriptor().element_size
+    }
+
+    /// Whether a buffer is plainly contiguous. Some others turn out to be.
+    #[inline(always)]
+    pub unsafe fn is_plain(self) -> bool {
+        let descriptor = self.descriptor();
+        if descriptor.rank == 0 || descriptor.address.is_null() {
+            return true;
+        }
+        let mut dimension = self.0.cast::<Descriptor>().add(1).cast::<Dimension>();
+        let (mut stride, mut left) = (1, descriptor.rank);
+        while (*dimension).stride == stride {
+            left -= 1;
+            if left == 0 {
+                return descriptor.span == descriptor.element_size as isize;
+            }
+            stride = stride.wrapping_mul((*dimension).upper - (*dimension).lower + 1);
+            dimension = dimension.add(1);
+        }
+        false
+    }
+}
+
+/// A buffer among a procedure's arguments, each of which is given by its position.
+pub struct Buffer {
+    /// The buffer itself.
+    pub at: usize,
+    /// What the procedure does with it.
+    pub usage: Usage,
+    /// The count of a typed buffer, which the datatype follows.
+    pub count: usize,
+    /// Whether the count is an `MPI_Count`.
+    pub is_large: bool,
+}
+
+impl Buffer {
+    unsafe fn section(&self, arguments: &[Argument]) -> Section {
+        let buffer = arguments[self.at];
+        let (&Descriptor { address, element_size, span, .. }, dimensions) =
+            (buffer.descriptor(), buffer.dimensions());
+        let unit = if span == 0 { element_size as isize } else { span };
+        let mut axes = [Axis::default(); MAX_RANK];
+        for (axis, Dimension { stride, lower, upper }) in axes.iter_mut().zip(dimensions) {
+            *axis = Axis { length: (upper - lower + 1).max(0) as usize, stride: stride * unit };
+        }
+        let (mut partitions, mut count, mut datatype) = (1, 0, 0);
+        if self.usage == Usage::Typed {
+            let given = arguments[self.count];
+            count = if self.is_large { given.get() } else { given.get::<c_int>().into() };
+            datatype = arguments[self.count + 1].get();
+            // Only a number of partitions ever comes between a buffer and its count.
+            if self.count > self.at + 1 {
+                partitions = arguments[self.at + 1].get();
+            }
+        }
+        let (rank, usage) = (dimensions.len(), self.usage);
+        Section { address, element_size, rank, axes, usage, partitions, count, datatype }
+    }
+}
+
+/// What is needed to call a procedure with sections. `ierror` is its last argument.
+pub struct Procedure {
+    /// Its C name.
+    pub name: &'static CStr,
+    /// Its buffers.
+    pub buffers: &'static [Buffer],
+    /// The object whose error handler applies, and its position.
+    pub owner: (Owner, usize),
+    /// The position of the request that it makes.
+    pub request: Option<usize>,
+}
+
+struct Pending<'a> {
+    procedure: &'a Procedure,
+    arguments: &'a mut [Argument],
+    shim: &'a dyn Fn(&[Argument]),
+}
+
+impl Procedure {
+    /// Calls `shim` again, with plain buffers in place of the sections.
+    #[cold]
+    #[inline(never)]
+    pub unsafe fn call(&self, arguments: &mut [Argument], shim: &dyn Fn(&[Argument])) {
+        let mut sections: Vec<_> =
+            self.buffers.iter().map(|buffer| buffer.section(arguments)).collect();
+        let (ierror, (owner, at)) = (arguments[arguments.len() - 1], self.owner);
+        let handle = if matches!(owner, Owner::None) { 0 } else { arguments[at].get() };
+        let request = self.request.map_or(null_mut(), |at| arguments[at].0);
+        let mut pending = Pending { procedure: self, arguments, shim };
+        ierror.report(MPIR_Fortran_call(&Call {
+            name: self.name.as_ptr(),
+            owner,
+            handle,
+            sections: sections.as_mut_ptr(),
+            section_count: sections.len(),
+            request,
+            proceed,
+            state: (&raw mut pending).cast(),
+        }));
+    }
+}
+
+unsafe extern "C" fn proceed(pending: Pointer, sections: *mut Section) -> c_int {
+    let Pending { procedure, arguments, shim } = &mut *pending.cast::<Pending>();
+    let sections = slice::from_raw_parts_mut(sections, procedure.buffers.len());
+    let scalar = |section: &Section| Descriptor { address: section.address, ..Default::default() };
+    let mut scalars: Vec<_> = sections.iter().map(scalar).collect();
+    for ((buffer, section), scalar) in procedure.buffers.iter().zip(sections).zip(&mut scalars) {
+        arguments[buffer.at] = Argument::of(scalar);
+        if buffer.usage == Usage::Typed {
+            // A default integer is the first bytes of the count.
+            arguments[buffer.count] = Argument::of(&mut section.count);
+            arguments[buffer.count + 1] = Argument::of(&mut section.datatype);
+        }
+    }
+    let mut code = 0;
+    arguments[arguments.len() - 1] = Argument::of(&mut code);
+    shim(arguments);
+    code
+}

@@ -1,0 +1,12 @@
+//! What `libmpifort` needs beyond the C procedures. `fortran/src/library.rs` declares it.
+
+#[cfg(abi = "mpich")]
+#[path = "../../fortran/src/contract.rs"]
+mod contract;
+#[cfg(abi = "mpich")]
+mod exports;
+pub mod kept;
+#[cfg(abi = "mpich")]
+mod shape;
+#[cfg(abi = "mpich")]
+mod stage;
