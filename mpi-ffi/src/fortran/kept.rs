@@ -11,6 +11,7 @@ use crate::objects::lock;
 /// The words do not start where an allocation could, so a pointer that the program has freed but
 /// left in an attribute is not mistaken for them.
 #[repr(C, align(16))]
+#[cfg_attr(abi = "standard", allow(dead_code, reason = "Fortran uses the other ABI"))]
 struct Kept {
     holders: usize,
     words: [i64; 3],

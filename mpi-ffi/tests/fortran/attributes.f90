@@ -72,6 +72,7 @@ program attributes
   call check(c_read(copy%MPI_VAL, key) == 42, 'a copy is still an address')
   call MPI_Comm_free(copy)
   call check(deleted == address, 'the delete callback gets the address')
+  call MPI_Comm_delete_attr(MPI_COMM_WORLD, key)
 
   before = 0
   do round = 1, 3000

@@ -33,7 +33,7 @@ contains
     call MPI_Status_set_elements(status, MPI_BYTE, 5000000000_MPI_COUNT_KIND, ierror)
   end subroutine
 
-  subroutine free(extra_state, ierror)
+  subroutine release(extra_state, ierror)
     integer(kind=MPI_ADDRESS_KIND) :: extra_state
     integer :: ierror
     freed = int(extra_state)
@@ -167,7 +167,7 @@ contains
     type(MPI_Request) :: request
     type(MPI_Status) :: status
 
-    call MPI_Grequest_start(query, free, cancel, state, request)
+    call MPI_Grequest_start(query, release, cancel, state, request)
     call MPI_Cancel(request)
     call MPI_Grequest_complete(request)
     call MPI_Wait(request, status)

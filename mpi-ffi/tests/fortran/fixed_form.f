@@ -23,7 +23,8 @@
      &     MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, status, ierr)
       call MPI_GET_COUNT(status, MPI_DOUBLE_PRECISION, n, ierr)
       call check(status(MPI_SOURCE) .eq. nother .and. n .eq. 6 .and.
-     &     status(MPI_TAG) .eq. 7 .and. nint(x(6)) .eq. nother, 'status')
+     &     status(MPI_TAG) .eq. 7 .and. nint(x(6)) .eq. nother,
+     &     'a status')
 
 ! The sentinels.
       n = me + 1

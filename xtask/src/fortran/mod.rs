@@ -17,9 +17,10 @@ use self::symbols::Symbols;
 use crate::header::Prototype;
 use crate::install::{Build, CARGO, link, link_shared, write, write_wrapper};
 
-pub const SONAME: &str = "libmpifort.so.12";
+const SONAME: &str = "libmpifort.so.12";
 /// The linker's name, and Debian's.
 const LINKS: [&str; 2] = ["libmpifort.so", "libmpichfort.so.12"];
+const SOURCE: &str = "mpi_modules.f90";
 const MODULES: [&str; 5] =
     ["mpi", "mpi_f08", "mpi_f08_types", "mpi_f08_compile_constants", "mpi_f08_link_constants"];
 
@@ -38,7 +39,7 @@ pub fn install(build: &Build, prefix: &Path, prototypes: &[Prototype]) -> Result
     let work = shell.create_dir(build.output()?.join("fortran"))?;
     let procedures = procedure::procedures(prototypes)?;
     let (mpif, symbols) = (sources::mpif(&procedures), Symbols::new(&procedures));
-    let [source, object, shims] = ["modules.f90", "modules.o", "shims.rs"].map(|it| work.join(it));
+    let [source, object, shims] = [SOURCE, "modules.o", "shims.rs"].map(|it| work.join(it));
     if update(&source, &sources::modules(version, procedures)?)? {
         shell.remove_path(&object)?;
     }
@@ -61,7 +62,8 @@ pub fn install(build: &Build, prefix: &Path, prototypes: &[Prototype]) -> Result
     LINKS.iter().try_for_each(|name| link(SONAME, &lib.join(name)))?;
 
     write(&prefix.join("include/mpif.h"), mpif.as_bytes(), 0o644)?;
-    for file in MODULES.map(|module| format!("{module}.mod")) {
+    // The source is for those whose gfortran cannot read these modules.
+    for file in MODULES.map(|module| format!("{module}.mod")).into_iter().chain([SOURCE.into()]) {
         write(&prefix.join("include").join(&file), &fs::read(work.join(&file))?, 0o644)?;
     }
     for (name, variable, option) in

@@ -18,7 +18,8 @@ pub struct Symbols {
 impl Symbols {
     pub fn new(procedures: &[Procedure]) -> Self {
         let mut symbols = Self { source: "unsafe extern \"C\" {\n".into(), ..Self::default() };
-        for procedure in procedures {
+        let large = Form::F08.select(procedures).filter(|procedure| procedure.is_large());
+        for procedure in Form::F90.select(procedures).chain(large) {
             symbols.source.extend(["", "P"].map(|prefix| shims::declaration(procedure, prefix)));
         }
         symbols.source += "}\n";

@@ -24,6 +24,7 @@ pub const SCRIPTS: &[Script] = &[
     Script { label: "check", file: "host-checks", seconds: 120 },
     Script { label: "redirect", file: "redirect-checks", seconds: 120 },
     Script { label: "build", file: "build-checks", seconds: 120 },
+    Script { label: "fortran", file: "fortran-checks", seconds: 240 },
     Script { label: "application", file: "application-checks", seconds: 600 },
     Script { label: "package", file: "package-checks", seconds: 900 },
 ];

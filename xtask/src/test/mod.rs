@@ -1,4 +1,4 @@
-//! `cargo xtask test`: cargo's tests, the loom models, and the C programs on both ABIs.
+//! `cargo xtask test`: cargo's tests, the loom models, the C programs on both ABIs, and the Fortran programs.
 
 pub mod programs;
 mod tree;
@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use lexopt::prelude::*;
 use xshell::{Shell, cmd};
 
+use crate::abi::Abi;
 use crate::install::{Build, CARGO};
 
 /// Runs the tests that the user's filters select, and counts them.
@@ -72,13 +73,19 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
         tally.run("the loom models", || Ok(models.run()?));
     }
     if c {
+        let (c, fortran) = (programs::sources(false)?, programs::sources(true)?);
+        build.wants_fortran |=
+            !tally.filters.is_empty() && fortran.iter().any(|(name, _)| tally.selects(name));
         let prefix = build.install_in_target()?;
         let scratch = build.output()?.join("c-tests");
         for &abi in &build.abis {
             let scratch = scratch.join(abi.name());
             shell.create_dir(&scratch)?;
             tree::run(&mut tally, abi, &prefix, &scratch);
-            programs::run(&mut tally, abi, &prefix, &scratch)?;
+            programs::run(&mut tally, &c, abi, &prefix, &scratch)?;
+            if abi == Abi::Mpich && build.has_fortran() {
+                programs::run(&mut tally, &fortran, abi, &prefix, &scratch)?;
+            }
         }
     }
 

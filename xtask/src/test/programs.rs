@@ -1,5 +1,5 @@
-//! Compiles and runs each C program in `mpi-ffi/tests/c` and `mpi-ffi/examples`, as the `//` lines
-//! in it direct. `mpi-ffi/README.md` lists them.
+//! Compiles and runs each program in `mpi-ffi/tests/c`, `mpi-ffi/tests/fortran` and
+//! `mpi-ffi/examples`, as the comments in it direct. `mpi-ffi/README.md` lists them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Tally;
 use crate::abi::Abi;
+
+const FORTRAN_CHECKS: &str = "mpi-ffi/tests/fortran/checks.f90";
 
 /// One way to run a program.
 #[derive(Clone, Default)]
@@ -31,9 +33,9 @@ impl Directions {
     fn parse(source: &str) -> Result<Self> {
         let mut found = Self { ranks: vec![], variants: vec![], seconds: 60, abi: None };
         let words = |text: &str| text.split_whitespace().map(str::to_owned).collect();
-        for (key, value) in
-            source.lines().filter_map(|line| line.strip_prefix("// ")?.split_once(':'))
-        {
+        let comments =
+            source.lines().filter_map(|line| line.strip_prefix("// ").or(line.strip_prefix("! ")));
+        for (key, value) in comments.filter_map(|comment| comment.split_once(':')) {
             let value = value.trim();
             match key {
                 "ranks" => {
@@ -62,28 +64,43 @@ impl Directions {
     }
 }
 
-pub(super) fn run(tally: &mut Tally, abi: Abi, prefix: &Path, scratch: &Path) -> Result<()> {
+/// The name and source of each test in a language.
+pub(super) fn sources(is_fortran: bool) -> Result<Vec<(String, PathBuf)>> {
     let crate_root = crate::root().join("mpi-ffi");
-    let includes = crate_root.join("tests/c");
+    let (folder, extensions) =
+        if is_fortran { ("tests/fortran", &["f", "f90"][..]) } else { ("tests/c", &["c"][..]) };
     let mut sources = Vec::new();
-    find_sources(&includes, &mut sources)?;
-    find_sources(&crate_root.join("examples"), &mut sources)?;
+    find_sources(&crate_root.join(folder), extensions, &mut sources)?;
+    find_sources(&crate_root.join("examples"), extensions, &mut sources)?;
+    sources.retain(|source| !source.ends_with(FORTRAN_CHECKS));
     sources.sort();
-    for source in sources {
-        let relative =
-            source.strip_prefix(&includes).or_else(|_| source.strip_prefix(&crate_root))?;
-        let name = relative.with_extension("").display().to_string();
-        if !tally.selects(&name) {
+    let named = |source: PathBuf| {
+        let bases = ["tests/c", "tests", ""].map(|base| crate_root.join(base));
+        let relative = bases.iter().find_map(|base| source.strip_prefix(base).ok());
+        (relative.unwrap_or(&source).with_extension("").display().to_string(), source)
+    };
+    Ok(sources.into_iter().map(named).collect())
+}
+
+pub(super) fn run(
+    tally: &mut Tally,
+    sources: &[(String, PathBuf)],
+    abi: Abi,
+    prefix: &Path,
+    scratch: &Path,
+) -> Result<()> {
+    for (name, source) in sources {
+        if !tally.selects(name) {
             continue;
         }
-        let directions = Directions::parse(&fs::read_to_string(&source)?)
+        let directions = Directions::parse(&fs::read_to_string(source)?)
             .with_context(|| format!("cannot read {}", source.display()))?;
         if directions.abi.is_some_and(|only| only != abi) {
             continue;
         }
         tally.run(&format!("{name} [{}]", abi.name()), || {
             let program = scratch.join(name.replace('/', "-"));
-            compile(prefix, abi, &source, &program)?;
+            compile(prefix, abi, source, &program)?;
             for &ranks in &directions.ranks {
                 for variant in &directions.variants {
                     launch(prefix, &program, ranks, variant, directions.seconds)
@@ -97,10 +114,30 @@ pub(super) fn run(tally: &mut Tally, abi: Abi, prefix: &Path, scratch: &Path) ->
 }
 
 pub fn compile(prefix: &Path, abi: Abi, source: &Path, program: &Path) -> Result<()> {
+    if source.extension().is_some_and(|extension| extension != "c") {
+        return compile_fortran(prefix, source, program);
+    }
     let mut command = Command::new(prefix.join("bin").join(abi.mpicc()));
     command.args(["-O1", "-g", "-Wall", "-Werror", "-pthread", "-I"]);
     command.arg(crate::root().join("mpi-ffi/tests/c")).arg(source);
     output_of(command.arg("-o").arg(program).arg("-lm")).map(drop)
+}
+
+/// A C file of the same name is part of the program.
+fn compile_fortran(prefix: &Path, source: &Path, program: &Path) -> Result<()> {
+    let is_fixed_form = source.extension().is_some_and(|extension| extension == "f");
+    let mut command =
+        Command::new(prefix.join(if is_fixed_form { "bin/mpif77" } else { "bin/mpifort" }));
+    command.args(["-O2", "-g", "-J"]).arg(program.parent().context("it is in a folder")?);
+    command.arg(crate::root().join(FORTRAN_CHECKS)).arg(source);
+    let c_part = source.with_extension("c");
+    if c_part.exists() {
+        let object = program.with_extension("o");
+        let mut compile = Command::new(prefix.join("bin/mpicc"));
+        output_of(compile.args(["-Wall", "-Werror", "-c"]).arg(c_part).arg("-o").arg(&object))?;
+        command.arg(object);
+    }
+    output_of(command.arg("-o").arg(program)).map(drop)
 }
 
 /// Runs a job that must succeed, and say so.
@@ -113,12 +150,15 @@ pub fn expect_ok(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-fn find_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> Result<()> {
+fn find_sources(folder: &Path, extensions: &[&str], sources: &mut Vec<PathBuf>) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path.is_dir() {
-            find_sources(&path, sources)?;
-        } else if path.extension().is_some_and(|extension| extension == "c") {
+            find_sources(&path, extensions, sources)?;
+        } else if path
+            .extension()
+            .is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
+        {
             sources.push(path);
         }
     }
