@@ -29,7 +29,7 @@ pub use frame::Header;
 pub use heap::{Block, Heap, Location, View};
 pub use os::prefer_huge_pages;
 pub use race::Race;
-pub use remote::Remote;
+pub use remote::{Remote, try_direct_copy};
 pub use segment::{Offer, Segment};
 #[cfg(not(loom))]
 pub use slots::SlotPool;

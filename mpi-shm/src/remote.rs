@@ -76,6 +76,14 @@ impl Remote {
     }
 }
 
+/// Fails if the system denies this process all copies between processes, as containers may.
+pub fn try_direct_copy() -> io::Result<()> {
+    let (from, mut to) = (0_u8, 0_u8);
+    let address = (&raw const from).expose_provenance() as u64;
+    // SAFETY: it writes only to `to`.
+    unsafe { os::copy_across(Direction::Read, std::process::id(), &raw mut to, address, 1) }
+}
+
 /// What lets others check that a process id means this process, which in another PID namespace
 /// it does not.
 pub struct Identity {

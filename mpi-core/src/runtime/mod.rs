@@ -23,7 +23,7 @@ use mpi_shm::{Doorbell, Heap, Segment, SlotPool};
 pub use agent::{Impatience, rouse};
 pub use job::{abort, launcher};
 pub use setting::{Setting, Values, misspelled_variables};
-pub use settings::SETTINGS;
+pub use settings::{SETTINGS, Settings};
 pub use startup::PARENT_SEGMENT_VARIABLE;
 pub use strangers::{CARD_BYTES, Invitation, Seal};
 pub(crate) use tasks::task_of;

@@ -4,10 +4,12 @@
 
 mod events;
 mod meter;
+mod survey;
 
 pub use crate::engine::{Event, EventKind, Queues, Traffic, Volume};
 pub use events::{Listener, Subscription};
 pub use meter::Meter;
+pub use survey::survey;
 
 use crate::runtime::Runtime;
 

@@ -17,6 +17,7 @@ mod order;
 mod placement;
 mod plan;
 mod site;
+mod survey;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -27,6 +28,8 @@ use self::options::{Options, Request};
 use self::plan::Planner;
 use crate::os::host;
 use crate::spawn::HELPER_FLAG;
+
+const VERSION: &str = concat!("mpiexec (Tutti) ", env!("CARGO_PKG_VERSION"), "\n");
 
 /// # Safety
 /// As for [`main`].
@@ -41,9 +44,8 @@ unsafe fn run(arguments: Vec<OsString>) -> Result<u8, Failure> {
         let mut planner = match options::parse(arguments, |name| std::env::var_os(name))? {
             Request::Job(options) => Planner::new(*options)?,
             Request::Help => return print(include_str!("usage.txt")),
-            Request::Version => {
-                return print(concat!("mpiexec (Tutti) ", env!("CARGO_PKG_VERSION"), "\n"));
-            }
+            Request::Version => return print(VERSION),
+            Request::Survey => return print(&format!("{VERSION}{}", survey::text()?)),
         };
         let plan = planner.first_job()?;
         if planner.options.dry_run {

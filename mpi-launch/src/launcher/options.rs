@@ -20,6 +20,7 @@ pub enum Request {
     Job(Box<Options>),
     Help,
     Version,
+    Survey,
 }
 
 /// Changes to the environment that ranks inherit.
@@ -85,6 +86,7 @@ pub fn parse(
             match flag.trim_start_matches('-') {
                 "h" | "help" => return Ok(Request::Help),
                 "V" | "version" => return Ok(Request::Version),
+                "info" => return Ok(Request::Survey),
                 "" if flag == "--" => break,
                 _ => parser.option(&flag)?,
             }

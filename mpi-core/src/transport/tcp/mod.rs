@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use mpi_shm::{Doorbell, Header, Space};
 
-pub use interfaces::Choices;
+pub use interfaces::{Choices, Interfaces};
 pub use watcher::Hook;
 
 use super::Process;
@@ -25,7 +25,6 @@ use super::key::Key;
 use crate::os::{self, Interest};
 use connection::{Connection, End};
 use frames::Form;
-use interfaces::Interfaces;
 use link::{Link, Output};
 use switchboard::Call;
 use watcher::{News, Shared};

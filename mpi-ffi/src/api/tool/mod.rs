@@ -74,6 +74,12 @@ fn t_init_thread(required: ThreadLevel, provided: Out<c_int>) -> Result<()> {
     provided.set(crate::runtime::level_constant(required).0)
 }
 
+/// What `mpiexec --info` prints.
+#[procedure(name = "MPIX_Tutti_survey", errors_to = TOOL)]
+fn tutti_survey(text: ToolText) -> Result<()> {
+    text.set(&mpi_core::tool::survey())
+}
+
 #[procedure(errors_to = TOOL)]
 fn t_finalize(tools: Tools) -> Result<()> {
     tools.leave();

@@ -7,6 +7,8 @@ mod program;
 mod redirect;
 mod relay;
 
+pub use redirect::own_libraries;
+
 use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 use std::{io, mem};

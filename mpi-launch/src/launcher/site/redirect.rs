@@ -80,7 +80,7 @@ fn calm_valgrind(suppressions: &Path, variables: &mut Variables) {
 }
 
 /// The `lib` folder of our installation. There is none after `cargo install`.
-fn own_libraries() -> Option<PathBuf> {
+pub fn own_libraries() -> Option<PathBuf> {
     let folder = env::current_exe().ok()?.parent()?.parent()?.join("lib");
     folder.join(MODULE).exists().then_some(folder)
 }
