@@ -3,8 +3,6 @@
 mod client;
 pub mod cpus;
 mod error;
-#[cfg(all(feature = "launcher", any(test, fuzzing)))]
-pub mod fuzz;
 #[cfg(feature = "launcher")]
 pub mod launcher;
 mod names;

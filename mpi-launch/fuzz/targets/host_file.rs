@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mpi_launch::fuzz::host_file(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mpi_launch::launcher::fuzz::host_file(bytes));

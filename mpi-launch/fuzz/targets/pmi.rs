@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mpi_launch::fuzz::pmi(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| mpi_launch::launcher::fuzz::pmi(bytes));

@@ -165,7 +165,7 @@ impl<'a> Message<'a> {
 
 /// Complete messages.
 #[derive(Default)]
-pub struct Batch(Vec<u8>);
+pub struct Batch(pub(super) Vec<u8>);
 
 impl Batch {
     pub fn push(&mut self, host: HostId, message: Message<'_>) {

@@ -10,7 +10,9 @@ mod agent;
 mod channel;
 mod cluster;
 mod failure;
-pub(crate) mod hosts;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod hosts;
 mod job;
 mod options;
 mod order;

@@ -1,6 +1,8 @@
 //! What must hold of the parsers for any bytes. The targets in `fuzz/` and a property test call it.
 
-use crate::launcher::hosts;
+use super::channel::Batch;
+use super::order::{Block, Order, Route};
+use super::{hosts, options};
 use crate::pmi::mapping;
 use crate::pmi::server::{Action, Server};
 use crate::pmi::wire::{MAX_LINE, escape, unescape_bytes};
@@ -40,6 +42,39 @@ pub fn host_file(bytes: &[u8]) {
     }
 }
 
+/// Takes the lines of `bytes` as the words of a command line, and the last as every variable too.
+pub fn command_line(bytes: &[u8]) {
+    // Options name files, and these stay within the working directory.
+    let text = String::from_utf8_lossy(bytes).replace('/', "");
+    let last = text.lines().next_back().unwrap_or_default();
+    let variable = |_: &str| last.strip_prefix('=');
+    match options::parse(text.lines().map(Into::into).collect(), |name| {
+        variable(name).map(Into::into)
+    }) {
+        Ok(options::Request::Job(job)) => {
+            assert!(job.apps.iter().all(|app| !app.command.is_empty()))
+        }
+        Ok(_) => {}
+        Err(failure) => assert!(failure.status != 0 && !failure.cause().is_empty()),
+    }
+    let mut values = last.split(';').cycle();
+    let slurm = std::cell::RefCell::new(|| values.next().map(String::from));
+    let entries = hosts::allocation(|_| slurm.borrow_mut()()).unwrap_or_default();
+    assert!(entries.len() <= hosts::MAX_ENTRIES);
+}
+
+/// Takes `bytes` as what the launchers of two hosts say to each other.
+pub fn between_hosts(bytes: &[u8]) {
+    fn is_stable<R: Record>(bytes: &[u8]) -> bool {
+        let again = |bytes: &[u8]| R::from_bytes(bytes).map(|record| record.to_bytes());
+        again(bytes).is_none_or(|written| again(&written) == Some(written))
+    }
+    assert!(is_stable::<Order>(bytes) && is_stable::<Block>(bytes) && is_stable::<Route>(bytes));
+    let (read, mut written) = (Batch(bytes.to_vec()), Batch::default());
+    read.messages().for_each(|(host, message)| written.push(host, message));
+    assert!(read.messages().eq(written.messages()));
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -53,6 +88,16 @@ mod tests {
             text in r"(cmd=(init|put|get|barrier_in|abort|tutti_part|tutti_spawn|lookup_name)( (key|value|bytes|service|pmi_version)=[%01a]{0,4}){0,3}\n\x00?){0,8}",
         ) {
             super::pmi(text.as_bytes());
+        }
+
+        #[test]
+        fn near_command_lines_are_safe(text in r"((-n|-env|-hosts|-ppn|--timeout|:|--|a|a=b|-?[0-9]{1,11}|1e30)\n){0,8}") {
+            super::command_line(text.as_bytes());
+        }
+
+        #[test]
+        fn any_talk_between_hosts_is_safe(words in prop::collection::vec(0..24_u32, 0..40)) {
+            super::between_hosts(&Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
         }
 
         #[test]
