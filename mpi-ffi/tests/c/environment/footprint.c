@@ -1,28 +1,6 @@
 /* After talking to every other rank, each has under 16 descriptors and 4 MiB of proportional memory. */
 // ranks: 64
-#include "expect.h"
-#include <dirent.h>
-
-static int descriptors(void)
-{
-    DIR *folder = opendir("/proc/self/fd");
-    int entries = 0;
-    while (readdir(folder))
-        entries++;
-    closedir(folder);
-    return entries - 3; /* ".", ".." and the folder's own. */
-}
-
-static int proportional_kib(void)
-{
-    FILE *file = fopen("/proc/self/smaps_rollup", "r");
-    char line[256];
-    int kib = -1;
-    while (fgets(line, sizeof line, file) && sscanf(line, "Pss: %d", &kib) != 1)
-        ;
-    fclose(file);
-    return kib;
-}
+#include "resources.h"
 
 int main(void)
 {
