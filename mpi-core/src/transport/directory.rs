@@ -2,7 +2,7 @@
 //!
 //! This is the one locality map. Two processes are on one host exactly if they share a segment.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 
 use super::contact::{Card, Contact, Identity};
@@ -28,19 +28,19 @@ pub struct Directory {
     routes: Vec<Route>,
     hosts: Vec<u32>,
     /// The host number of each segment.
-    segments: HashMap<u64, u32>,
+    segments: BTreeMap<u64, u32>,
     /// The process that has each number in this one's segment.
     members: Vec<Process>,
     job_size: u32,
     /// Processes of other jobs, which are numbered after this job's, and the reverse.
     strangers: Vec<Identity>,
-    stranger_numbers: HashMap<Identity, Process>,
-    contacts: HashMap<Process, Contact>,
-    secrets: HashMap<u64, Key>,
+    stranger_numbers: BTreeMap<Identity, Process>,
+    contacts: BTreeMap<Process, Contact>,
+    secrets: BTreeMap<u64, Key>,
     /// The invitations of processes whose secret is not known yet.
-    invitations: HashMap<Process, Key>,
+    invitations: BTreeMap<Process, Key>,
     /// What cards can be unsealed with, by id.
-    seals: HashMap<u64, Key>,
+    seals: BTreeMap<u64, Key>,
     lookup: Lookup,
 }
 
@@ -50,15 +50,15 @@ impl Directory {
             own,
             routes: vec![Route::Tcp; places.len()],
             hosts: vec![0; places.len()],
-            segments: HashMap::new(),
+            segments: BTreeMap::new(),
             members: Vec::new(),
             job_size: places.len() as u32,
             strangers: Vec::new(),
-            stranger_numbers: HashMap::new(),
-            contacts: HashMap::new(),
-            secrets: HashMap::from([(own.identity().job, secret)]),
-            invitations: HashMap::new(),
-            seals: HashMap::new(),
+            stranger_numbers: BTreeMap::new(),
+            contacts: BTreeMap::new(),
+            secrets: BTreeMap::from([(own.identity().job, secret)]),
+            invitations: BTreeMap::new(),
+            seals: BTreeMap::new(),
             lookup,
         };
         for (rank, (segment, member)) in (0..).zip(places) {

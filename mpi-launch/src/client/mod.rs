@@ -4,7 +4,7 @@ mod environment;
 mod helper;
 mod pmix;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -24,7 +24,7 @@ use crate::{Error, Note, Program, Result};
 const MAX_OWN_KEY: usize = MAX_KEY - 16;
 
 enum Launcher {
-    None(Mutex<HashMap<String, String>>),
+    None(Mutex<BTreeMap<String, String>>),
     Pmi(Connection),
     Pmix(Box<Pmix>),
 }

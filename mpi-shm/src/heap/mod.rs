@@ -2,7 +2,7 @@
 
 mod extents;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -63,7 +63,7 @@ struct State {
     /// The chunk that last became empty.
     spare: Option<usize>,
     /// The chunks that were viewed, by position in the segment.
-    viewed: HashMap<u64, Arc<MmapRaw>>,
+    viewed: BTreeMap<u64, Arc<MmapRaw>>,
     prune_at: usize,
 }
 

@@ -233,7 +233,10 @@ int main(int argc, char **argv)
         if (rank == 0)
             printf("%s: at most %d in the first third, and %d after it\n", names[i], early[i], late[i]);
     }
-    for (int i = 0; i < THREADS; i++)
+    for (int i = 0; i < THREADS; i++) {
         MPI_Comm_free(&workers[i].base);
+        free(workers[i].out);
+        free(workers[i].in);
+    }
     return finish("%d operations", phase * THREADS * STEPS);
 }
