@@ -121,8 +121,8 @@ fn install_abi(build: &Build, abi: Abi, output: &Path, prefix: &Path) -> Result<
     for name in abi.pick(MPICH_LINKS, &["libmpi_abi.so"]) {
         link(abi.soname(), &lib.join(name))?;
     }
-    for name in abi.pick(&["tutti", "mpi", "mpich"][..], &["mpi_abi"]) {
-        write(&lib.join(format!("pkgconfig/{name}.pc")), pkg_config(abi, name).as_bytes(), 0o644)?;
+    for name in abi.pick(&["tutti", "mpi", "mpi-c", "mpi-cxx", "mpich"][..], &["mpi_abi"]) {
+        write_pkg_config(prefix, name, abi.flags(), abi.library())?;
     }
 
     let (c, cxx) = (["C", "CC", "cc", "cc"], ["C++", "CXX", "cxx", "c++"]);
@@ -189,15 +189,15 @@ pub fn link_shared(
     Ok(library)
 }
 
-fn pkg_config(abi: Abi, name: &str) -> String {
-    let (library, flags) = (abi.library(), abi.flags());
+pub fn write_pkg_config(prefix: &Path, name: &str, flags: &str, library: &str) -> Result<()> {
     let version = if name == "mpich" { header::MPICH_VERSION } else { VERSION };
-    format!(
+    let text = format!(
         "prefix=${{pcfiledir}}/../..\nincludedir=${{prefix}}/include\nlibdir=${{prefix}}/lib\n\n\
          Name: {name}\nDescription: Tutti, an MPI 5.0 library\nVersion: {version}\n\
          Cflags: {flags}-I${{includedir}}\n\
          Libs: -L${{libdir}} -Wl,-rpath,${{libdir}} -l{library}\n"
-    )
+    );
+    write(&prefix.join(format!("lib/pkgconfig/{name}.pc")), text.as_bytes(), 0o644)
 }
 
 pub fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {

@@ -20,5 +20,5 @@ macro_rules! groups {
     ($([$($type:tt)*] { $($entries:tt)* })*) => { $(constants! { $($type)*; $($entries)* })* };
 }
 
-include!("../../src/abi/constants/integers.rs");
-include!("../../src/abi/constants/addresses.rs");
+include!("tables/integers.rs");
+include!("tables/addresses.rs");

@@ -1,7 +1,6 @@
 //! What `libmpifort` needs beyond the C procedures. `fortran/src/library.rs` declares it.
 
 #[cfg(abi = "mpich")]
-#[path = "../../fortran/src/contract.rs"]
 mod contract;
 #[cfg(abi = "mpich")]
 mod exports;

@@ -15,7 +15,7 @@ use xshell::{Shell, cmd};
 
 use self::symbols::Symbols;
 use crate::header::Prototype;
-use crate::install::{Build, CARGO, link, link_shared, write, write_wrapper};
+use crate::install::{Build, CARGO, link, link_shared, write, write_pkg_config, write_wrapper};
 
 const SONAME: &str = "libmpifort.so.12";
 /// The linker's name, and Debian's.
@@ -66,15 +66,14 @@ pub fn install(build: &Build, prefix: &Path, prototypes: &[Prototype]) -> Result
     for file in MODULES.map(|module| format!("{module}.mod")).into_iter().chain([SOURCE.into()]) {
         write(&prefix.join("include").join(&file), &fs::read(work.join(&file))?, 0o644)?;
     }
+    // Without interfaces, gfortran refuses a file that passes two types to one procedure.
+    let (flags, library) = ("-fallow-argument-mismatch ", "mpifort -lmpi");
     for (name, variable, option) in
         [("mpifort", "FC", "fc"), ("mpif90", "FC", "f90"), ("mpif77", "F77", "f77")]
     {
-        // Without interfaces, gfortran refuses a file that passes two types to one procedure.
-        let (language, flags) =
-            (["Fortran", variable, option, &compiler], "-fallow-argument-mismatch ");
-        write_wrapper(prefix, name, language, flags, "mpifort -lmpi")?;
+        write_wrapper(prefix, name, ["Fortran", variable, option, &compiler], flags, library)?;
     }
-    Ok(())
+    write_pkg_config(prefix, "mpi-fort", flags, library)
 }
 
 /// Writes a file only if that changes it, so that it is not compiled again. Returns whether it did.

@@ -1,0 +1,1 @@
+../../fortran/src/contract.rs
