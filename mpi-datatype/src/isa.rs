@@ -65,10 +65,10 @@ macro_rules! for_each_isa {
             }
         }
         #[cfg(target_arch = "x86_64")]
-        mod avx2 {
+        pub(crate) mod avx2 {
             use super::*;
             #[target_feature(enable = "avx2,f16c")]
-            pub(super) unsafe fn $name<$($generics)*>($($argument: $type),*) $(-> $result)? {
+            pub(crate) unsafe fn $name<$($generics)*>($($argument: $type),*) $(-> $result)? {
                 // SAFETY: the contract is that of the function that this one wraps.
                 unsafe { super::$name::<$($parameters)*>($($argument),*) }
             }

@@ -158,6 +158,7 @@ impl Window {
             state,
             epoch: Default::default(),
             flushes: Default::default(),
+            has_stored: Default::default(),
             locks_held: Default::default(),
             deferred: Default::default(),
             started: Default::default(),

@@ -55,7 +55,7 @@ pub(super) unsafe fn scalar<T: Copy, O: Operator<T>>(
 
 /// The results for the `LANES` elements from byte `at`.
 #[inline(always)]
-unsafe fn group<T: Copy, O: Operator<T>, const LANES: usize>(
+pub(super) unsafe fn group<T: Copy, O: Operator<T>, const LANES: usize>(
     left: *const u8,
     right: *const u8,
     at: usize,
@@ -150,7 +150,7 @@ pub(super) fn vector<T: Copy, O: Operator<T>, const LANES: usize>(isa: Isa) -> L
     match isa.0 {
         Level::Baseline => baseline::grouped::<T, O, LANES>,
         #[cfg(target_arch = "x86_64")]
-        Level::Avx2 => avx2::grouped::<T, O, LANES>,
+        Level::Avx2 => super::realign::grouped::<T, O, LANES>,
         #[cfg(target_arch = "x86_64")]
         Level::Avx512 => avx512::grouped::<T, O, LANES>,
     }

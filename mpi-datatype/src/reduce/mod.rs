@@ -3,6 +3,8 @@
 mod loops;
 mod numbers;
 mod operators;
+#[cfg(target_arch = "x86_64")]
+mod realign;
 mod table;
 mod wide;
 

@@ -40,6 +40,35 @@ fn check(
     }
 }
 
+#[test]
+fn long_operands_give_the_same_at_every_alignment() {
+    let cases = [(Sum, Int64), (Max, Int16), (Bxor, Byte), (Sum, Int), (Minloc, TwoInt)];
+    for ((operation, predefined), len) in cases.into_iter().zip([2048, 2050, 3001, 4100, 2120]) {
+        let (kernel, size) = (operation.kernel(predefined).unwrap(), predefined.size());
+        let (left, right) = (noise(len, 1), noise(len, 2));
+        let mut expected = right.clone();
+        for (a, b) in left.chunks(size).zip(expected.chunks_mut(size)) {
+            // SAFETY: each is one element.
+            unsafe { kernel.combine(a.as_ptr(), b.as_ptr(), b.as_mut_ptr(), 1) };
+        }
+        for (from, to) in
+            (0..64).step_by(8).flat_map(|from| (0..64).step_by(8).map(move |to| (from, to)))
+        {
+            let (a, mut b) = (
+                [&vec![0; from], &left[..]].concat(),
+                [&vec![0; to], &right[..], &[0; 64]].concat(),
+            );
+            let out = b[to..].as_mut_ptr();
+            // SAFETY: both hold that many elements.
+            unsafe { kernel.combine(a[from..].as_ptr(), out, out, len / size) };
+            assert!(
+                b == [&vec![0; to], &expected[..], &[0; 64]].concat(),
+                "{operation:?}, {from}, {to}"
+            );
+        }
+    }
+}
+
 fn bits(bytes: &[u8]) -> u128 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
 }
