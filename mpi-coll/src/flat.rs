@@ -9,7 +9,7 @@ use crate::selection::{
     self, Allgather, Allreduce, Alltoall, Bcast, RADIX, Reduce, ReduceScatter, SEGMENT, Scan,
     WINDOW,
 };
-use crate::team::{Flow, Team, resembles_probe};
+use crate::team::{Flow, Team};
 use crate::{Group, Partition, Reduction, Result};
 
 const NOTHING: Partition<'_> = Partition::Equal(0);
@@ -26,7 +26,7 @@ impl<G: Group> Team<'_, G> {
     pub async fn bcast(self, buffer: &mut [u8], root: usize) -> Result {
         let (team, choice) =
             (self.flowing(Flow::Outward), selection::bcast(self.shape(), buffer.len()));
-        if choice == Bcast::Knomial && !resembles_probe(buffer.len()) {
+        if choice == Bcast::Knomial {
             bcast_knomial(&team, buffer, root, RADIX).await?;
             return team.answer_probes().await;
         }
@@ -37,9 +37,8 @@ impl<G: Group> Team<'_, G> {
                 })
                 .await?;
             match choice {
-                Bcast::Knomial => bcast_knomial(&team, buffer, root, RADIX).await,
                 Bcast::Pipelined => bcast_pipelined(&team, buffer, root, SEGMENT).await,
-                Bcast::ScatterAllgather => bcast_scatter_allgather(&team, buffer, root).await,
+                _ => bcast_scatter_allgather(&team, buffer, root).await,
             }
         })
         .await
@@ -54,7 +53,7 @@ impl<G: Group> Team<'_, G> {
     ) -> Result {
         let bytes = input.unwrap_or(output).len();
         let (team, choice) = (self.flowing(Flow::Inward), selection::reduce(self.shape(), bytes));
-        if choice == Reduce::Binomial && !resembles_probe(bytes) {
+        if choice == Reduce::Binomial {
             reduce_binomial(&team, input, output, op, root).await?;
             return team.answer_probes().await;
         }
@@ -64,10 +63,7 @@ impl<G: Group> Team<'_, G> {
                     reduce_binomial(team, Some(&[]), &mut [], op, root).await
                 })
                 .await?;
-            match choice {
-                Reduce::Binomial => reduce_binomial(&team, input, output, op, root).await,
-                Reduce::Rabenseifner => reduce_rabenseifner(&team, input, output, op, root).await,
-            }
+            reduce_rabenseifner(&team, input, output, op, root).await
         })
         .await
     }
@@ -83,15 +79,14 @@ impl<G: Group> Team<'_, G> {
         op: &dyn Reduction,
     ) -> Result {
         let choice = selection::allreduce(self.shape(), output.len(), op.commutative());
-        if choice == Allreduce::Doubling && !resembles_probe(output.len()) {
+        if choice == Allreduce::Doubling {
             return allreduce_doubling(&self, input, output, op).await;
         }
         Box::pin(async move {
             let team = self.rehearse_allreduce(output.len(), op).await?;
             match choice {
                 Allreduce::Ring => allreduce_ring(&team, input, output, op).await,
-                Allreduce::Doubling => allreduce_doubling(&team, input, output, op).await,
-                Allreduce::Rabenseifner => allreduce_rabenseifner(&team, input, output, op).await,
+                _ => allreduce_rabenseifner(&team, input, output, op).await,
             }
         })
         .await
@@ -190,7 +185,7 @@ impl<G: Group> Team<'_, G> {
     ) -> Result {
         let bytes = input.unwrap_or(output).len();
         let (team, choice) = (self.flowing(Flow::Inward), selection::scan(self.shape(), bytes));
-        if choice == Scan::Doubling && !resembles_probe(bytes) {
+        if choice == Scan::Doubling {
             scan_doubling(&team, input, output, op, prefix).await?;
             return team.answer_probes().await;
         }
@@ -198,10 +193,7 @@ impl<G: Group> Team<'_, G> {
             let team = team
                 .rehearse(bytes, async |team| scan_doubling(team, None, &mut [], op, prefix).await)
                 .await?;
-            match choice {
-                Scan::Doubling => scan_doubling(&team, input, output, op, prefix).await,
-                Scan::Chain => scan_chain(&team, input, output, op, prefix, SEGMENT).await,
-            }
+            scan_chain(&team, input, output, op, prefix, SEGMENT).await
         })
         .await
     }

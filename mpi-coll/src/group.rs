@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use crate::{Fold, Result, join::both, scratch::Scratch};
+use crate::{Error, Fold, Result, join::both, scratch::Scratch};
 
 /// One rank's view of the ranks that take part in one collective operation.
 ///
@@ -11,6 +11,10 @@ use crate::{Fold, Result, join::both, scratch::Scratch};
 /// A send need not complete until
 /// its receive has started. No algorithm drops a future before it is ready.
 pub trait Group: Sized {
+    /// Whether a receiver can tell [notices](Self::send_notice) from data. If not, they are known by
+    /// their lengths, and ranks that disagree on a size can hang when data has such a length too.
+    const MARKS_NOTICES: bool = false;
+
     /// This rank, below [`size`](Self::size).
     fn rank(&self) -> usize;
 
@@ -21,8 +25,28 @@ pub trait Group: Sized {
     fn send(&self, to: usize, data: &[u8]) -> impl Future<Output = Result>;
 
     /// Receives one message. One of another length than `buffer` is consumed, and gives
-    /// [`Error::Size`](crate::Error::Size).
+    /// [`Error::Size`].
     fn receive(&self, from: usize, buffer: &mut [u8]) -> impl Future<Output = Result>;
+
+    /// Sends a short message about the operation, in its place among those with data. A receive
+    /// that expects data consumes it, and gives [`Error::Notice`].
+    fn send_notice(&self, to: usize, notice: &[u8]) -> impl Future<Output = Result> {
+        self.send(to, notice)
+    }
+
+    /// Receives a notice. One of another length gives [`Error::Notice`], and data [`Error::Size`].
+    fn receive_notice(&self, from: usize, buffer: &mut [u8]) -> impl Future<Output = Result> {
+        self.receive(from, buffer)
+    }
+
+    /// Is told of a disagreement as soon as this rank sees it, before others fail because of it.
+    fn on_disagreement(&self, _error: Error) {}
+
+    /// Whether a block may be shorter than its room, of which it leaves the end `unfilled`. This is
+    /// asked of a rank's own block, and of those that are routed.
+    fn accepts_short(&self, _unfilled: &[u8]) -> bool {
+        false
+    }
 
     /// Receives one message and combines it as `fold` says.
     ///

@@ -1,23 +1,20 @@
 //! Subgroups, and the checks that turn ranks' disagreement on a size into an error, not a hang.
 //!
-//! A rank that has met an error carries on with empty messages, so everyone who depends on it
+//! A rank that has met an error carries on with empty notices, so everyone who depends on it
 //! fails too. That is enough while all ranks run the same algorithm. As the choice depends on the
 //! size, a rank that wants another than the one for small sizes first *rehearses* that one, with
-//! probes that state its size in place of data, and goes on only if all ranks sent the same probe.
+//! probes, notices that state its size, in place of data. It goes on only if all sent the same probe.
 
 use std::cell::{Cell, RefCell};
 
 use crate::selection::{Reach, Shape};
 use crate::{Error, Fold, Group, Result, algorithms};
 
-/// A length that data seldom has. Data of this length is rehearsed too, to keep probes apart.
+/// A length that data seldom has, for transports that do not mark notices.
 const PROBE_BYTES: usize = 23;
 type Probe = [u8; PROBE_BYTES];
-
-/// Whether `bytes` of data could be taken for a probe.
-pub(crate) fn resembles_probe(bytes: usize) -> bool {
-    bytes == PROBE_BYTES
-}
+/// Says that there is a rehearsal, and that it has failed.
+const FAILED_PROBE: Probe = [0; PROBE_BYTES];
 
 /// Where an algorithm's information goes, and so how the outcome of a rehearsal reaches everyone.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,7 +119,8 @@ impl<'a, G: Group> Team<'a, G> {
         Self { agreed: true, ..self }
     }
 
-    fn member(&self, position: usize) -> usize {
+    /// The group's rank of a member.
+    pub fn member(&self, position: usize) -> usize {
         match self.members.get(position) {
             None => position,
             Some(_) if position as u32 == self.deputy.0 => self.deputy.1 as usize,
@@ -193,32 +191,64 @@ impl<'a, G: Group> Team<'a, G> {
             }
             // The ranks further out must learn that the root is rehearsing, too.
             _ if self.flow == Flow::Outward && !self.check.probes.borrow().is_empty() => {
-                &[0; PROBE_BYTES]
+                &FAILED_PROBE
             }
             _ => &[],
         }
     }
 
+    /// Notes how a receive of `expected` bytes has ended.
     #[inline]
-    fn received(&self, from: usize, result: Result) -> Result {
-        match result {
-            Err(Error::Size { actual: PROBE_BYTES, .. }) => {
-                self.log(Edge::Received(from));
-                self.check.note(Err(Error::Elsewhere));
-            }
-            Err(Error::Size { actual, .. }) if actual == 0 || self.probe.is_some() => {
-                self.check.note(Err(Error::Elsewhere))
-            }
-            other => self.check.note(other),
+    fn received(&self, from: usize, expected: usize, result: Result) -> Result {
+        if let Err(error) = result {
+            self.fail(from, expected, error);
         }
         Ok(())
     }
 
+    #[cold]
+    fn fail(&self, from: usize, expected: usize, error: Error) {
+        let error = match as_notice::<G>(error) {
+            Error::Notice { length: 0, .. } => Error::Elsewhere,
+            Error::Notice { peer, .. } => {
+                self.log(Edge::Received(from));
+                Error::Larger { peer, expected }
+            }
+            other => other,
+        };
+        if self.check.is_sound() {
+            self.group.on_disagreement(error);
+        }
+        self.check.note(Err(error));
+    }
+
     async fn receive_probe(&self, from: usize, mine: &Probe) -> Result {
         let mut theirs = [0; PROBE_BYTES];
-        self.group.receive(from, &mut theirs).await?;
-        self.log(Edge::Received(from));
-        if theirs == *mine { Ok(()) } else { Err(Error::Elsewhere) }
+        match self.group.receive_notice(from, &mut theirs).await.map_err(as_notice::<G>) {
+            Ok(()) => self.log(Edge::Received(from)),
+            Err(Error::Size { peer, actual, .. }) => {
+                return Err(Error::Size { peer, expected: stated_size(mine), actual });
+            }
+            other => return other,
+        }
+        if theirs == FAILED_PROBE {
+            return Err(Error::Elsewhere);
+        }
+        Error::check_size(from, stated_size(mine), stated_size(&theirs))
+    }
+}
+
+fn stated_size(probe: &Probe) -> usize {
+    probe.last_chunk().map_or(0, |&size| u64::from_le_bytes(size) as usize)
+}
+
+/// The error as a transport that marks notices would have given it.
+fn as_notice<G: Group>(error: Error) -> Error {
+    match error {
+        Error::Size { peer, actual: length @ (0 | PROBE_BYTES), .. } if !G::MARKS_NOTICES => {
+            Error::Notice { peer, length }
+        }
+        other => other,
     }
 }
 
@@ -233,32 +263,31 @@ impl<G: Group> Group for Team<'_, G> {
 
     async fn send(&self, to: usize, data: &[u8]) -> Result {
         let to = self.member(to);
-        let data = if self.probe.is_none() && self.check.is_sound() {
-            data
+        let result = if self.probe.is_none() && self.check.is_sound() {
+            self.group.send(to, data).await
         } else {
-            self.in_place_of_data(to)
+            self.group.send_notice(to, self.in_place_of_data(to)).await
         };
-        let result = self.group.send(to, data).await;
         self.check.note(result);
         Ok(())
     }
 
     async fn receive(&self, from: usize, buffer: &mut [u8]) -> Result {
-        let from = self.member(from);
+        let (from, expected) = (self.member(from), buffer.len());
         let result = match self.probe {
             None => self.group.receive(from, buffer).await,
             Some(probe) => Box::pin(self.receive_probe(from, probe)).await,
         };
-        self.received(from, result)
+        self.received(from, expected, result)
     }
 
     async fn receive_fold(&self, from: usize, fold: Fold<'_>) -> Result {
-        let from = self.member(from);
+        let (from, expected) = (self.member(from), fold.bytes());
         let result = match self.probe {
             None => self.group.receive_fold(from, fold).await,
             Some(probe) => Box::pin(self.receive_probe(from, probe)).await,
         };
-        self.received(from, result)
+        self.received(from, expected, result)
     }
 
     #[inline]

@@ -30,8 +30,11 @@ unsafe fn describe(address: *const u8, count: usize, datatype: &Datatype) -> Res
     // SAFETY: passed on from `from_raw`.
     unsafe {
         match datatype.as_run(count) {
-            Some((offset, len)) => Ok(Data::contiguous(address.wrapping_offset(offset), len)),
-            None => Ok(scattered(address, count, datatype)?.rebuilt()),
+            // Checks need the type, which only a cursor keeps.
+            Some((offset, len)) if !crate::explain::is_checking() || len == 0 => {
+                Ok(Data::contiguous(address.wrapping_offset(offset), len))
+            }
+            _ => Ok(scattered(address, count, datatype)?.rebuilt()),
         }
     }
 }

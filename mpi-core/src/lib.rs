@@ -9,6 +9,7 @@ mod dynamic;
 mod engine;
 mod errhandler;
 mod error;
+pub mod explain;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod info;

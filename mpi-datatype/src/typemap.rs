@@ -119,11 +119,27 @@ impl Datatype {
         from: fn(&Bounds) -> usize,
         to: fn(&Bounds) -> usize,
     ) -> Option<usize> {
-        let (mut left, mut total) = (amount, 0usize);
+        let mut total = 0usize;
+        self.walk_prefix(amount, from, |element, count| {
+            total = total.checked_add(count.checked_mul(to(element.bounds()))?)?;
+            Some(())
+        })?;
+        Some(total)
+    }
+
+    /// Shows `visit` the whole elements, and their counts, that make up the prefix of repeated
+    /// typemaps that measures `amount` with `from`. Fails if that ends within a basic element.
+    pub(crate) fn walk_prefix(
+        &self,
+        amount: usize,
+        from: fn(&Bounds) -> usize,
+        mut visit: impl FnMut(&Self, usize) -> Option<()>,
+    ) -> Option<()> {
+        let mut left = amount;
         let mut take = |element: &Datatype, most: usize, left: &mut usize| {
             let whole = left.checked_div(from(element.bounds()))?.min(most);
             *left -= whole * from(element.bounds());
-            total = total.checked_add(whole.checked_mul(to(element.bounds()))?)?;
+            visit(element, whole)?;
             Some(whole < most)
         };
         let mut partial = self;
@@ -139,6 +155,6 @@ impl Datatype {
             }
             return None;
         }
-        Some(total)
+        Some(())
     }
 }

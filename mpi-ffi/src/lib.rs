@@ -5,6 +5,7 @@ pub mod abi;
 mod api;
 pub mod args;
 pub mod errors;
+mod explain;
 mod fortran;
 pub mod objects;
 mod os;

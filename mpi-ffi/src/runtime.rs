@@ -33,6 +33,7 @@ fn enter(level: ThreadLevel) -> Result<&'static Universe> {
         None => {
             let universe = mpi_core::init(level)?;
             crate::errors::report_panics();
+            mpi_core::explain::introduce(&crate::explain::C);
             if universe.world().size() > 1 {
                 crate::os::buffer_output_by_line();
             }
@@ -122,6 +123,11 @@ pub fn is_running() -> bool {
 /// This process's rank in `MPI_COMM_WORLD`, once it has one.
 pub fn world_rank() -> Option<u32> {
     UNIVERSE.get().map(|universe| universe.world().rank())
+}
+
+/// MPI, from its start until the process ends.
+pub fn started() -> Option<&'static Universe> {
+    UNIVERSE.get()
 }
 
 /// MPI, if it is running.

@@ -47,7 +47,16 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         let mine = [bytes as u64, !(bytes as u64)].map(u64::to_le_bytes);
         let mut seen = mine;
         self.allreduce(None, seen.as_flattened_mut(), &Or).await?;
-        self.finish(if seen == mine { Ok(()) } else { Err(Error::Elsewhere) })
+        if seen == mine {
+            return Ok(());
+        }
+        // Every rank is here, so they can find out together which differ.
+        let mut sizes = vec![[0; 8]; self.group.size()];
+        let (input, equal) = (Some(&mine[0][..]), Partition::Equal(8));
+        Box::pin(self.allgather(input, sizes.as_flattened_mut(), equal)).await?;
+        let check =
+            |(peer, size)| Error::check_size(peer, bytes, u64::from_le_bytes(size) as usize);
+        self.finish(sizes.into_iter().enumerate().try_for_each(check))
     }
 
     /// Puts each rank's `input` in that rank's own of the `blocks` of every rank's `output`.
@@ -57,8 +66,7 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         output: &mut [u8],
         blocks: Partition<'_>,
     ) -> Result {
-        let input =
-            input.filter(|input| self.fits(input.len(), blocks.block(self.group.rank()).len()));
+        let input = self.own_block(input, &mut output[blocks.block(self.group.rank())]);
         if let Some(hosts) = self.hosts {
             return Box::pin(self.allgather_by_leaders(hosts, input, output, blocks)).await;
         }

@@ -111,8 +111,29 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
     /// goes on without the block, as one that has failed.
     #[inline]
     fn fits(&self, bytes: usize, expected: usize) -> bool {
-        self.check.note(Error::check_size(self.group.rank(), expected, bytes));
+        let outcome = Error::check_size(self.group.rank(), expected, bytes);
+        self.check.note(outcome.inspect_err(|&error| self.group.on_disagreement(error)));
         bytes == expected
+    }
+
+    /// This rank's `input`, if it [fits](Self::fits) its `room`. A shorter one is put there at once,
+    /// if the group allows that.
+    #[inline]
+    fn own_block<'i>(&self, input: Option<&'i [u8]>, room: &mut [u8]) -> Option<&'i [u8]> {
+        let input = input?;
+        if input.len() < room.len() && self.group.accepts_short(&room[input.len()..]) {
+            G::copy(&mut room[..input.len()], input);
+            return None;
+        }
+        self.fits(input.len(), room.len()).then_some(input)
+    }
+
+    /// An error from the node of the ranks of `host`, in the group's terms.
+    #[cold]
+    fn of_node(&self, host: Team<'_, G>, error: Error) -> Error {
+        let error = error.renumbered(|position| host.member(position));
+        self.group.on_disagreement(error);
+        error
     }
 
     /// The node, for operations with a root. Between two ranks one message is the best there is.

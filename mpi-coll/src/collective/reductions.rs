@@ -66,7 +66,8 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         root: usize,
     ) -> Result {
         if let Some(node) = self.node_for_roots() {
-            match node.reduce(self.check.is_sound(), input, output, op, root).await? {
+            let outcome = node.reduce(self.check.is_sound(), input, output, op, root).await;
+            match outcome.map_err(|error| self.of_node(team, error))? {
                 Outcome::Done => return Ok(()),
                 Outcome::Agreed => team = team.agreed(),
             }

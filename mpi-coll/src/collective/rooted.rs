@@ -5,7 +5,7 @@ use crate::algorithms::{gather_binomial, receive_each, scatter_binomial, send_ea
 use crate::node::Slots;
 use crate::scratch::Scratch;
 use crate::selection::{self, Reach, Rooted, WINDOW};
-use crate::team::{Flow, Team, resembles_probe};
+use crate::team::{Flow, Team};
 use crate::{Group, Hosts, Partition, Result};
 
 impl<G: Group, S: Slots> Collective<'_, G, S> {
@@ -13,11 +13,10 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
     pub async fn bcast(&self, buffer: &mut [u8], root: usize) -> Result {
         if self.group.size() == 2 {
             // One message whatever the size, so there is no choice of algorithm to check.
-            let (peer, length) =
-                (self.group.rank() ^ 1, if self.check.is_sound() { buffer.len() } else { 0 });
+            let (team, peer) = (self.everyone(), self.group.rank() ^ 1);
             return self.finish(match peer == root {
-                true => self.group.receive(peer, buffer).await,
-                false => self.group.send(peer, &buffer[..length]).await,
+                true => team.receive(peer, buffer).await,
+                false => team.send(peer, buffer).await,
             });
         }
         let Some(hosts) = self.hosts else {
@@ -50,7 +49,10 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         root: usize,
     ) -> Result {
         match self.node_for_roots() {
-            Some(node) => node.bcast(self.check.is_sound(), buffer, root).await,
+            Some(node) => {
+                let outcome = node.bcast(self.check.is_sound(), buffer, root).await;
+                outcome.map_err(|error| self.of_node(team, error))
+            }
             None => team.bcast(buffer, root).await,
         }
     }
@@ -63,9 +65,12 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         } else {
             input.unwrap_or_default().len()
         };
-        let input = input.filter(|input| self.fits(input.len(), block));
+        let input = match team.rank() == root {
+            true => self.own_block(input, &mut output[Partition::Equal(block).block(root)]),
+            false => input,
+        };
         let choice = selection::rooted(team.shape(), block);
-        if choice == Rooted::Binomial && !resembles_probe(block) {
+        if choice == Rooted::Binomial {
             self.check.note(self.gather_by_tree(team, input, output, block, root).await);
             return self.finish(team.answer_probes().await);
         }
@@ -75,9 +80,7 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
                     self.gather_by_tree(*team, Some(&[]), &mut [], 0, root).await
                 })
                 .await?;
-            if choice == Rooted::Binomial {
-                return self.gather_by_tree(team, input, output, block, root).await;
-            } else if team.rank() != root {
+            if team.rank() != root {
                 return team.send(root, input.unwrap_or_default()).await;
             }
             settle(&team, input, &mut output[Partition::Equal(block).block(root)]);
@@ -130,9 +133,12 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         } else {
             output.as_deref().unwrap_or_default().len()
         };
-        let output = output.filter(|output| self.fits(output.len(), block));
+        let output = output.and_then(|output| {
+            let is_roomy = output.len() > block && self.group.accepts_short(&output[block..]);
+            (is_roomy || self.fits(output.len(), block)).then(|| &mut output[..block])
+        });
         let (choice, equal) = (selection::rooted(team.shape(), block), Partition::Equal(block));
-        if choice == Rooted::Binomial && !resembles_probe(block) {
+        if choice == Rooted::Binomial {
             self.check.note(self.scatter_by_tree(team, input, output, equal, root).await);
             return self.finish(team.answer_probes().await);
         }
@@ -143,9 +149,7 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
                     self.scatter_by_tree(*team, &[], Some(&mut []), nothing, root).await
                 })
                 .await?;
-            if choice == Rooted::Binomial {
-                return self.scatter_by_tree(team, input, output, equal, root).await;
-            } else if team.rank() != root {
+            if team.rank() != root {
                 return team.receive(root, output.unwrap_or_default()).await;
             } else if let Some(output) = output {
                 G::copy(output, &input[equal.block(root)]);

@@ -23,7 +23,7 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
     ) -> Result {
         let (group, rank) = (self.group, self.group.rank());
         if rank == root {
-            self.check.note(copy_block::<G>(rank, input, take(&mut outputs[rank])));
+            self.check.note(copy_block(group, rank, input, take(&mut outputs[rank])));
         }
         let sent = input.filter(|_| rank != root).map(|input| (root, input));
         let result = if group.size() > DIRECT_RANKS {
@@ -51,7 +51,7 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
     ) -> Result {
         let (group, rank) = (self.group, self.group.rank());
         if let Some(own) = output.take_if(|_| rank == root) {
-            self.check.note(copy_block::<G>(rank, Some(inputs[rank]), own));
+            self.check.note(copy_block(group, rank, Some(inputs[rank]), own));
         }
         let sent = inputs.iter().copied().enumerate().filter(|&(peer, _)| peer != rank);
         let result = if group.size() > DIRECT_RANKS {
@@ -70,7 +70,7 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         let Some(inputs) = inputs else {
             return self.finish(Box::pin(self.alltoallv_in_place(outputs)).await);
         };
-        self.check.note(copy_block::<G>(rank, Some(inputs[rank]), take(&mut outputs[rank])));
+        self.check.note(copy_block(group, rank, Some(inputs[rank]), take(&mut outputs[rank])));
         let result = if size > DIRECT_RANKS {
             let sent = (1..size).map(|step| group.ahead(step)).map(|peer| (peer, inputs[peer]));
             Box::pin(routed(group, Traffic::Any, sent, 0, outputs)).await
@@ -116,9 +116,14 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
     }
 }
 
-fn copy_block<G: Group>(rank: usize, input: Option<&[u8]>, output: &mut [u8]) -> Result {
+/// Puts the block of `rank` in its room.
+fn copy_block<G: Group>(group: &G, rank: usize, input: Option<&[u8]>, room: &mut [u8]) -> Result {
     let Some(input) = input else { return Ok(()) };
-    Error::check_size(rank, output.len(), input.len()).map(|()| G::copy(output, input))
+    if input.len() >= room.len() || !group.accepts_short(&room[input.len()..]) {
+        Error::check_size(rank, room.len(), input.len())?;
+    }
+    G::copy(&mut room[..input.len()], input);
+    Ok(())
 }
 
 /// Routes the small blocks and the lengths of the large ones, which then travel directly.
@@ -136,13 +141,13 @@ async fn routed<'a, G: Group>(
     route(group, traffic, nonempty, ROUTED_BYTES, |source, _, bytes| {
         let output = take(&mut outputs[source - first]);
         match bytes {
-            Some(_) => outcome = outcome.and(copy_block::<G>(source, bytes, output)),
+            Some(_) => outcome = outcome.and(copy_block(group, source, bytes, output)),
             None => large.push((source, output)),
         }
     })
     .await?;
-    for (index, unfilled) in outputs.iter().enumerate() {
-        outcome = outcome.and(Error::check_size(first + index, unfilled.len(), 0));
+    for (index, unfilled) in outputs.iter_mut().enumerate() {
+        outcome = outcome.and(copy_block(group, first + index, Some(&[]), unfilled));
     }
     large.sort_unstable_by_key(|&(source, _)| group.behind(source));
     let sends = send_each(group, sent.filter(|(_, block)| block.len() > ROUTED_BYTES), WINDOW);

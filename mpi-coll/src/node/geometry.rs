@@ -88,7 +88,10 @@ impl Geometry {
     /// A layout whose entries hold `capacity` bytes, from 64 to 32 KiB, with a stage of `stage_bytes`.
     pub fn with_sizes(ranks: usize, cores: usize, capacity: usize, stage_bytes: usize) -> Self {
         assert!(
-            ranks >= 2 && cores >= 1 && (64..=32 * KIB).contains(&capacity) && stage_bytes >= 2
+            (2..=1 << 18).contains(&ranks)
+                && cores >= 1
+                && (64..=32 * KIB).contains(&capacity)
+                && stage_bytes >= 2
         );
         let mut level = Level { first: 0, count: ranks };
         while !level.is_top() {
@@ -165,6 +168,12 @@ impl Geometry {
 
     pub(super) fn arrivals(&self, entry: usize, round: u64) -> usize {
         self.line(entry, round) + LINE * self.indices()
+    }
+
+    /// Where the root of a broadcast names itself. The first entry has no arrivals to count.
+    #[inline]
+    pub(super) fn claim(&self, round: u64) -> usize {
+        self.arrivals(0, round)
     }
 
     /// One of as many flags as there are ranks, for the stage.

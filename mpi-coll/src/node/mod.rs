@@ -1,7 +1,7 @@
 //! Collectives among the ranks of one host, through memory that they share.
 //!
 //! Operations advance in numbered *rounds*. In a round a rank posts its data in an *entry*, under a
-//! stamp that states the round and the size. Entries form a tree: the last rank to arrive at an inner
+//! stamp that states the round, the signature and the size. Entries form a tree: the last rank to arrive at an inner
 //! entry combines its children, so no rank waits on the way up, and each polls only the few entries
 //! at the top. With more ranks than cores, a round thus takes one turn on a core from each rank.
 //!
@@ -43,6 +43,24 @@ pub unsafe trait Slots {
 
     /// Waits until `look`, which loads flags, finds something.
     fn wait<T>(&self, look: impl FnMut() -> Option<T>) -> impl Future<Output = T>;
+
+    /// Sets a flag, and returns its former value. Unless that is one atomic step, two ranks that
+    /// both take themselves for the root may go unnoticed.
+    fn swap(&self, flag: usize, value: u64) -> u64 {
+        let former = self.load(flag);
+        self.store(flag, value);
+        former
+    }
+
+    /// Waits until `look` or `doubt` finds something. The second finds only mistakes, and need not
+    /// be asked until the wait has lasted a while.
+    fn wait_in_doubt<T>(
+        &self,
+        mut look: impl FnMut() -> Option<T>,
+        mut doubt: impl FnMut() -> Option<T>,
+    ) -> impl Future<Output = T> {
+        self.wait(move || look().or_else(&mut doubt))
+    }
 
     /// Copies between buffers of one length, in whatever way suits the machine.
     #[inline]
@@ -89,6 +107,7 @@ pub struct Node<S> {
     round: Cell<u64>,
     /// The last round that all ranks know all to have reached.
     reached: Cell<u64>,
+    signature: Cell<u16>,
     partial_results: RefCell<Vec<u8>>,
 }
 
@@ -99,7 +118,7 @@ impl<S: Slots> Node<S> {
     ///
     /// Every rank must give the same `geometry`, that of `slots`, and a `rank` of its own. They must
     /// run the same operations with the same roots in the same order, each to its end before the
-    /// next. Their sizes may differ.
+    /// next. Their sizes may differ, and so may whatever their [signatures](Self::sign) tell apart.
     pub unsafe fn new(slots: S, geometry: Geometry, rank: usize) -> Self {
         assert!(rank < geometry.ranks());
         Self {
@@ -108,8 +127,16 @@ impl<S: Slots> Node<S> {
             rank,
             round: Cell::new(0),
             reached: Cell::new(0),
+            signature: Cell::new(0),
             partial_results: RefCell::default(),
         }
+    }
+
+    /// Says what the next operations are, in any code that tells apart their kinds, roots and the
+    /// like. A rank that meets another signature gets [`Error::Signature`](crate::Error::Signature).
+    #[inline(always)]
+    pub fn sign(&self, signature: u16) {
+        self.signature.set(signature);
     }
 
     /// The number of ranks on the host.

@@ -29,7 +29,7 @@ impl<S: Slots> Node<S> {
     }
 
     async fn await_all(&self, mut collection: Collection) -> Result<super::geometry::Level> {
-        self.slots.wait(|| self.collect(&mut collection).then_some(())).await;
+        self.await_top(&mut collection).await?;
         self.outcome(&collection)
     }
 
@@ -91,7 +91,10 @@ impl<S: Slots> Node<S> {
         // Ranks whose blocks differ but sum alike would read each other's in the wrong lengths.
         let fingerprint = (1..self.ranks())
             .fold(output.len(), |hash, rank| hash.wrapping_mul(0x0100_0193) ^ blocks.start(rank));
-        self.agree(sound, fingerprint).await.map_err(|_| Error::Elsewhere)?;
+        self.agree(sound, fingerprint).await.map_err(|error| match error {
+            Error::Size { peer, .. } => Error::Blocks { peer },
+            other => other,
+        })?;
         Ok(self.allgather_staged(input, output, blocks).await)
     }
 
@@ -104,7 +107,7 @@ impl<S: Slots> Node<S> {
         op: &dyn Reduction,
         root: usize,
     ) -> Result<Outcome> {
-        self.begin_unawaited().await;
+        self.begin_unawaited().await?;
         let data = input.unwrap_or(output);
         let collection = self.announce(self.post_data_or_size(sound, data), Some(op));
         if !self.fits(data.len()) {
@@ -119,13 +122,20 @@ impl<S: Slots> Node<S> {
     /// The root waits for no one, unless the data is large. Its size decides what all ranks do.
     pub(crate) async fn bcast(&self, sound: bool, buffer: &mut [u8], root: usize) -> Result {
         assert!(root < self.ranks());
-        self.begin_unawaited().await;
+        self.begin_unawaited().await?;
         if self.rank == root {
+            let rival = self.claim();
             self.post_data_or_size(sound, buffer);
             self.slots.wake(0..self.ranks());
+            if let Some(rival) = rival {
+                self.slots.wait(|| self.label(rival)).await;
+                return Err(self.stranger(rival));
+            }
         }
-        let label = self.slots.wait(|| self.label(root)).await;
-        let size = self.stated_size(root).ok_or(Error::Elsewhere)?;
+        let rival = || self.claimant().filter(|&rank| rank != root).map(Err);
+        let posted = self.slots.wait_in_doubt(|| self.label(root).map(Ok), rival).await;
+        let label = posted.map_err(|rival| self.stranger(rival))?;
+        let size = self.stated_size(root).ok_or_else(|| self.stranger(root))?;
         let fits = Error::check_size(root, buffer.len(), size);
         if label == Label::SIZE {
             Box::pin(self.bcast_staged(fits.is_ok().then_some(buffer), size, root)).await;

@@ -16,11 +16,15 @@ use crate::{Error, Reduction, Result};
 pub(super) struct Label(u64);
 
 const LABEL_BITS: u32 = 18;
+/// An entry's stamp has the signature between its label and its round.
+const SIGNED_BITS: u32 = LABEL_BITS + u16::BITS;
 
 impl Label {
     /// The data is not the operation's own, but 8 bytes that state its size.
     pub const SIZE: Self = Self(1 << 16 | 8);
     pub const FAILED: Self = Self(1 << 17);
+    /// Never posted: it is how an entry with another signature reads.
+    const FOREIGN: Self = Self(3 << 16);
 
     #[inline]
     pub fn of(length: usize) -> Self {
@@ -68,12 +72,54 @@ impl<S: Slots> Node<S> {
 
     /// Starts a round in which some ranks wait for no one, after a barrier if they could otherwise
     /// run so far ahead as to overwrite entries that are still to be read.
-    pub(super) async fn begin_unawaited(&self) {
+    pub(super) async fn begin_unawaited(&self) -> Result {
         if self.round.get() + 3 > self.reached.get() + self.geometry.depth {
-            // A sound barrier fails only beside a different operation, which the next round shows.
-            let _ = self.run_small(true, Small::Barrier).await;
+            self.run_small(true, Small::Barrier).await?;
         }
         self.round.set(self.round.get() + 1);
+        Ok(())
+    }
+
+    /// This round's stamp, without a label.
+    #[inline(always)]
+    fn seal(&self) -> u64 {
+        self.round.get() << SIGNED_BITS | u64::from(self.signature.get()) << LABEL_BITS
+    }
+
+    /// Names this rank as the root of a broadcast. Gives the rank that has done so before, if any.
+    #[inline]
+    pub(super) fn claim(&self) -> Option<usize> {
+        let round = self.round.get();
+        let former = self.slots.swap(self.geometry.claim(round), stamp(round, self.rank as u64));
+        unstamp(former, round).map(|rank| rank as usize)
+    }
+
+    /// A rank that has posted as the root of a broadcast in this round.
+    pub(super) fn claimant(&self) -> Option<usize> {
+        let round = self.round.get();
+        let rank = unstamp(self.slots.load(self.geometry.claim(round)), round)? as usize;
+        self.label(rank).map(|_| rank)
+    }
+
+    /// The error for a rank that has posted in this round, but not what this one expects.
+    #[cold]
+    pub(super) fn stranger(&self, rank: usize) -> Error {
+        let stamp = self.slots.load(self.geometry.stamp(rank, self.round.get()));
+        match self.label(rank) {
+            Some(Label::FOREIGN) => {
+                Error::Signature { peer: rank as u32, theirs: (stamp >> LABEL_BITS) as u16 }
+            }
+            _ => Error::Elsewhere,
+        }
+    }
+
+    /// Waits for the top. The ranks of a broadcast do not post, so its root ends the wait too.
+    #[inline(always)]
+    pub(super) async fn await_top(&self, collection: &mut Collection) -> Result {
+        let look = || self.collect(collection).then_some(Ok(()));
+        self.slots
+            .wait_in_doubt(look, || self.claimant().map(|root| Err(self.stranger(root))))
+            .await
     }
 
     /// The data of an entry of this round, whose stamp has been seen to state `length`.
@@ -92,14 +138,17 @@ impl<S: Slots> Node<S> {
             // SAFETY: the entry's readers of `depth` rounds ago are done, and new ones await the stamp.
             fill(unsafe { self.write(self.geometry.data(entry, round, length), length) });
         }
-        self.slots.store(self.geometry.stamp(entry, round), stamp(round, label.0));
+        self.slots.store(self.geometry.stamp(entry, round), self.seal() | label.0);
     }
 
     /// The label of an entry, if it has been stamped in this round.
     #[inline(always)]
     pub(super) fn label(&self, entry: usize) -> Option<Label> {
-        let round = self.round.get();
-        unstamp(self.slots.load(self.geometry.stamp(entry, round)), round).map(Label)
+        let rest = self.slots.load(self.geometry.stamp(entry, self.round.get())) ^ self.seal();
+        match rest >> LABEL_BITS {
+            0 => Some(Label(rest)),
+            _ => (rest >> SIGNED_BITS == 0).then_some(Label::FOREIGN),
+        }
     }
 
     fn posted_label(&self, entry: usize) -> Label {
@@ -195,7 +244,7 @@ impl<S: Slots> Node<S> {
     /// The size of the operation that a stamped entry is for.
     pub(super) fn stated_size(&self, entry: usize) -> Option<usize> {
         match self.posted_label(entry) {
-            Label::FAILED => None,
+            Label::FAILED | Label::FOREIGN => None,
             Label::SIZE => {
                 self.data(entry, 8).first_chunk().map(|&size| u64::from_le_bytes(size) as usize)
             }
@@ -207,6 +256,9 @@ impl<S: Slots> Node<S> {
     #[inline(never)]
     fn disagreement(&self) -> Error {
         let differs = |peer| {
+            if self.label(peer) == Some(Label::FOREIGN) {
+                return Some(self.stranger(peer));
+            }
             Error::check_size(peer, self.stated_size(self.rank)?, self.stated_size(peer)?).err()
         };
         (0..self.ranks()).find_map(differs).unwrap_or(Error::Elsewhere)

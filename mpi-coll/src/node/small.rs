@@ -40,7 +40,7 @@ impl<S: Slots> Node<S> {
 
     pub(crate) async fn run_small(&self, sound: bool, operation: Small<'_>) -> Result {
         let mut round = self.post_small(sound, operation);
-        self.slots.wait(|| round.is_complete().then_some(())).await;
+        self.await_top(&mut round.collection).await?;
         round.finish()
     }
 
@@ -81,6 +81,11 @@ impl<S: Slots> Round<'_, S> {
     #[inline(always)]
     pub fn is_complete(&mut self) -> bool {
         self.node.collect(&mut self.collection)
+    }
+
+    /// Fails if the round will never be complete. A caller that waits for long asks now and then.
+    pub fn doubt(&self) -> Result {
+        self.node.claimant().map_or(Ok(()), |root| Err(self.node.stranger(root)))
     }
 
     /// Writes the output.

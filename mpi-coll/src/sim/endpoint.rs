@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::task::Poll;
 
 use super::Simulation;
-use super::world::World;
+use super::world::{Message, World};
 use crate::node::{Node, Slots};
 use crate::{Collective, Error, Group, Result};
 
@@ -48,6 +48,7 @@ impl<'a> Rank<'a> {
                         members,
                         rank: rank as u32,
                         is_polling: Cell::new(false),
+                        is_doubting: Cell::new(false),
                     },
                     geometry,
                     simulation.hosts.local_rank(rank),
@@ -65,6 +66,11 @@ impl<'a> Rank<'a> {
     /// The number of ranks.
     pub fn size(&self) -> usize {
         self.simulation.hosts.ranks()
+    }
+
+    /// Gives this rank's next operations in shared memory a [signature](Node::sign).
+    pub fn sign(&self, signature: u16) {
+        self.node.iter().for_each(|node| node.sign(signature));
     }
 
     /// The transport for the next operation, among all ranks.
@@ -112,13 +118,38 @@ impl Channel<'_> {
         (self.peers.start + peer) as u32
     }
 
-    async fn completion(&self, transfer: usize) -> smallvec::SmallVec<[u8; 16]> {
+    async fn completion(&self, transfer: usize) -> Message {
         poll_fn(|_| self.world.borrow_mut().complete(transfer).map_or(Poll::Pending, Poll::Ready))
             .await
+    }
+
+    async fn put(&self, to: usize, data: &[u8], is_notice: bool) -> Result {
+        let envelope = (self.own, self.address(to), self.tag);
+        let transfer = self.world.borrow_mut().send(envelope, data, is_notice);
+        if let Some(transfer) = transfer {
+            self.completion(transfer).await;
+        }
+        Ok(())
+    }
+
+    async fn take(&self, from: usize, buffer: &mut [u8], wants_notice: bool) -> Result {
+        let transfer = self.world.borrow_mut().receive((self.address(from), self.own, self.tag));
+        let Message { data, is_notice } = self.completion(transfer).await;
+        let (peer, expected, actual) = (from as u32, buffer.len(), data.len());
+        if (is_notice, actual) == (wants_notice, expected) {
+            buffer.copy_from_slice(&data);
+            Ok(())
+        } else if is_notice {
+            Err(Error::Notice { peer, length: actual })
+        } else {
+            Err(Error::Size { peer, expected, actual })
+        }
     }
 }
 
 impl Group for Channel<'_> {
+    const MARKS_NOTICES: bool = true;
+
     fn rank(&self) -> usize {
         self.rank
     }
@@ -127,18 +158,20 @@ impl Group for Channel<'_> {
         self.peers.len()
     }
 
-    async fn send(&self, to: usize, data: &[u8]) -> Result {
-        let transfer = self.world.borrow_mut().send((self.own, self.address(to), self.tag), data);
-        if let Some(transfer) = transfer {
-            self.completion(transfer).await;
-        }
-        Ok(())
+    fn send(&self, to: usize, data: &[u8]) -> impl Future<Output = Result> {
+        self.put(to, data, false)
     }
 
-    async fn receive(&self, from: usize, buffer: &mut [u8]) -> Result {
-        let transfer = self.world.borrow_mut().receive((self.address(from), self.own, self.tag));
-        let data = self.completion(transfer).await;
-        Error::check_size(from, buffer.len(), data.len()).map(|()| buffer.copy_from_slice(&data))
+    fn receive(&self, from: usize, buffer: &mut [u8]) -> impl Future<Output = Result> {
+        self.take(from, buffer, false)
+    }
+
+    fn send_notice(&self, to: usize, notice: &[u8]) -> impl Future<Output = Result> {
+        self.put(to, notice, true)
+    }
+
+    fn receive_notice(&self, from: usize, buffer: &mut [u8]) -> impl Future<Output = Result> {
+        self.take(from, buffer, true)
     }
 
     fn track_scratch(&self, change: isize) {
@@ -153,6 +186,7 @@ pub struct SimSlots<'a> {
     members: &'a [u32],
     rank: u32,
     is_polling: Cell<bool>,
+    is_doubting: Cell<bool>,
 }
 
 // SAFETY: the world keeps the memory for as long as the ranks live, and all run in one thread.
@@ -162,6 +196,9 @@ unsafe impl Slots for SimSlots<'_> {
     }
 
     fn load(&self, flag: usize) -> u64 {
+        if self.is_doubting.get() {
+            return self.world.borrow_mut().peek(self.rank, flag);
+        }
         self.world.borrow_mut().load(self.rank, flag, self.is_polling.get())
     }
 
@@ -173,6 +210,27 @@ unsafe impl Slots for SimSlots<'_> {
         let former = self.load(flag);
         self.store(flag, former + value);
         former
+    }
+
+    fn swap(&self, flag: usize, value: u64) -> u64 {
+        let former = self.world.borrow_mut().peek(self.rank, flag);
+        self.store(flag, value);
+        former
+    }
+
+    fn wait_in_doubt<T>(
+        &self,
+        mut look: impl FnMut() -> Option<T>,
+        mut doubt: impl FnMut() -> Option<T>,
+    ) -> impl Future<Output = T> {
+        self.wait(move || {
+            look().or_else(|| {
+                self.is_doubting.set(true);
+                let found = doubt();
+                self.is_doubting.set(false);
+                found
+            })
+        })
     }
 
     async fn wait<T>(&self, mut look: impl FnMut() -> Option<T>) -> T {

@@ -33,13 +33,19 @@ impl Moment {
 pub(super) type Envelope = (u32, u32, u32);
 
 #[derive(Default)]
+pub(super) struct Message {
+    pub data: SmallVec<[u8; 16]>,
+    pub is_notice: bool,
+}
+
+#[derive(Default)]
 struct Transfer {
     envelope: Envelope,
     is_send: bool,
     /// Its rank has moved on, as the message is buffered.
     detached: bool,
     done: bool,
-    data: SmallVec<[u8; 16]>,
+    message: Message,
     /// When the first byte arrives.
     arrival: Moment,
 }
@@ -129,7 +135,7 @@ impl<'a> World<'a> {
     }
 
     /// Starts a send, and returns the transfer to wait for unless the message is buffered.
-    pub fn send(&mut self, envelope: Envelope, data: &[u8]) -> Option<usize> {
+    pub fn send(&mut self, envelope: Envelope, data: &[u8], is_notice: bool) -> Option<usize> {
         let (link, account) = (self.link(envelope), &mut self.accounts[envelope.0 as usize]);
         account.now.nanoseconds += link.overhead;
         let start = account.now.nanoseconds.max(account.sending_until);
@@ -143,7 +149,7 @@ impl<'a> World<'a> {
             is_send: true,
             detached,
             done: false,
-            data: SmallVec::from_slice(data),
+            message: Message { data: SmallVec::from_slice(data), is_notice },
             arrival,
         });
         (!detached).then_some(send)
@@ -178,7 +184,7 @@ impl<'a> World<'a> {
     fn deliver(&mut self, send: usize, receive: usize) {
         let [sent, received] =
             self.transfers.get_disjoint_mut([send, receive]).expect("a send is not a receive");
-        (received.data, received.arrival) = (std::mem::take(&mut sent.data), sent.arrival);
+        (received.message, received.arrival) = (std::mem::take(&mut sent.message), sent.arrival);
         (sent.done, received.done) = (true, true);
         let (from, to, _) = sent.envelope;
         if sent.detached {
@@ -189,7 +195,7 @@ impl<'a> World<'a> {
     }
 
     /// Ends a transfer if it is done, and gives the data of a receive.
-    pub fn complete(&mut self, index: usize) -> Option<SmallVec<[u8; 16]>> {
+    pub fn complete(&mut self, index: usize) -> Option<Message> {
         if !self.transfers[index].done {
             return None;
         }
@@ -200,7 +206,7 @@ impl<'a> World<'a> {
                 (self.link(transfer.envelope), &mut self.accounts[transfer.envelope.1 as usize]);
             // Deliveries come in random order, not that of the clock: one that was due earlier
             // than another already counted is taken to have used the link before it.
-            let duration = transfer.data.len() as f64 * link.per_byte;
+            let duration = transfer.message.data.len() as f64 * link.per_byte;
             account.receiving_until =
                 (transfer.arrival.nanoseconds + duration).max(account.receiving_until + duration);
             account
@@ -208,7 +214,7 @@ impl<'a> World<'a> {
                 .catch_up(Moment { nanoseconds: account.receiving_until, ..transfer.arrival });
             account.now.nanoseconds += link.overhead;
         }
-        Some(transfer.data)
+        Some(transfer.message)
     }
 
     fn flag(&mut self, rank: u32, offset: usize) -> &mut Flag {
@@ -227,6 +233,11 @@ impl<'a> World<'a> {
         };
         self.accounts[rank as usize].now.catch_up(arrival);
         value
+    }
+
+    /// Reads a flag for nothing: it is in the rank's own cache, or read while the rank is idle.
+    pub fn peek(&mut self, rank: u32, offset: usize) -> u64 {
+        self.flag(rank, offset).value
     }
 
     pub fn store(&mut self, rank: u32, offset: usize, value: u64) {

@@ -1,18 +1,19 @@
 //! The engine as `mpi-coll`'s transport.
 
-use std::cell::Cell;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use mpi_coll::Fold;
 
+use super::Signature;
+use super::mishaps::Mishaps;
 use crate::engine::{Data, Envelope};
-use crate::runtime::Awaited;
+use crate::runtime::{Awaited, Incoming, Outgoing};
 use crate::transport::Process;
-use crate::{Comm, Error, ErrorClass, Group, Request, Result, Status};
+use crate::{Comm, Group, Request, Result, Status};
 
 /// The communicator's lanes for messages within its group, and to its remote group.
-const LOCAL_LANE: u64 = 1;
+pub const LOCAL_LANE: u64 = 1;
 const REMOTE_LANE: u64 = 2;
 /// The engine cuts messages at multiples of this.
 const PIECE_UNIT: usize = 64;
@@ -23,24 +24,52 @@ pub const SMALL_FOLD: usize = 64;
 pub struct Channel<'a> {
     comm: &'a Comm,
     peers: &'a Group,
-    context: u64,
-    tag: u32,
-    /// Where the engine's own errors are kept, since `mpi-coll` only says that a transfer failed.
-    failure: &'a Cell<Option<Error>>,
+    /// That of rank 0's data.
+    pub(super) envelope: Envelope,
+    pub(super) signature: Signature,
+    pub(super) mishaps: &'a Mishaps,
+    pub(super) is_blocking: bool,
     /// Whether reductions may run inside the engine, where the program's own functions must not.
     pub folds_in_engine: bool,
 }
 
+/// What a receive expects.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub start: usize,
+    pub len: usize,
+    is_notice: bool,
+}
+
+impl Room {
+    #[inline(always)]
+    fn of(data: &Data, is_notice: bool) -> Self {
+        Self { start: data.start().map_or(0, <*mut u8>::addr), len: data.len(), is_notice }
+    }
+}
+
 impl<'a> Channel<'a> {
     #[inline(always)]
-    pub fn local(comm: &'a Comm, tag: u32, failure: &'a Cell<Option<Error>>) -> Self {
-        let context = comm.context() + LOCAL_LANE;
-        Self { comm, peers: comm.group(), context, tag, failure, folds_in_engine: false }
+    pub fn local(comm: &'a Comm, tag: u32, signature: Signature, mishaps: &'a Mishaps) -> Self {
+        Self {
+            comm,
+            peers: comm.group(),
+            envelope: Envelope::of_collective(comm.context() + LOCAL_LANE, tag, signature.0),
+            signature,
+            mishaps,
+            is_blocking: true,
+            folds_in_engine: false,
+        }
     }
 
     /// The same operation's channel to the remote group.
     pub fn remote(&self) -> Self {
-        Self { peers: self.comm.peers(), context: self.comm.context() + REMOTE_LANE, ..*self }
+        let envelope = Envelope { context: self.comm.context() + REMOTE_LANE, ..self.envelope };
+        Self { peers: self.comm.peers(), envelope, ..*self }
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        self.envelope.context == self.comm.context() + REMOTE_LANE
     }
 
     #[inline(always)]
@@ -54,42 +83,36 @@ impl<'a> Channel<'a> {
     }
 
     #[inline(always)]
-    fn envelope(&self, source: u32) -> Envelope {
-        Envelope { context: self.context, source, tag: self.tag }
+    fn outgoing(&self, to: usize, data: Data, is_notice: bool) -> Outgoing {
+        (self.process(to), self.envelope.sent_by(self.comm.rank(), is_notice), data)
     }
 
-    #[cold]
-    fn failed(&self, peer: usize, error: Error) -> mpi_coll::Error {
-        self.failure.set(Some(error));
-        mpi_coll::Error::Transport { peer: peer as u32 }
+    #[inline(always)]
+    fn incoming(&self, from: usize, data: Data, is_notice: bool) -> Incoming {
+        (Some(self.process(from)), self.envelope.sent_by(from as u32, is_notice), data)
     }
 
     #[inline(never)]
-    fn start_send(&self, to: usize, data: Data) -> Transfer<'_> {
-        let outgoing = (self.process(to), self.envelope(self.comm.rank()), data);
-        match self.comm.runtime().start_send(outgoing, false) {
+    fn start_send(&self, to: usize, data: Data, is_notice: bool) -> Transfer<'_> {
+        match self.comm.runtime().start_send(self.outgoing(to, data, is_notice), false) {
             Ok(Request::SENT) => Transfer::Ended(Ok(())),
             started => self.under_way(started, to, None),
         }
     }
 
     #[inline(never)]
-    fn start_receive(&self, from: usize, data: Data) -> Transfer<'_> {
-        let (runtime, room) = (self.comm.runtime(), Some(data.len()));
-        let mut incoming = (Some(self.process(from)), self.envelope(from as u32), data);
-        match runtime.receive_at_once(&mut incoming, false) {
-            Some(outcome) => Transfer::Ended(self.judge(outcome, from, room)),
-            None => self.under_way(runtime.start_receive(incoming), from, room),
+    fn start_receive(&self, from: usize, data: Data, is_notice: bool) -> Transfer<'_> {
+        let (runtime, room) = (self.comm.runtime(), Some(Room::of(&data, is_notice)));
+        let mut incoming = self.incoming(from, data, is_notice);
+        if let Some(outcome) = runtime.receive_at_once(&mut incoming, false) {
+            return Transfer::Ended(self.judge(outcome, from, room));
         }
+        incoming.1 = incoming.1.unsigned();
+        self.under_way(runtime.start_receive(incoming), from, room)
     }
 
     #[inline(always)]
-    fn under_way(
-        &self,
-        started: Result<Request>,
-        peer: usize,
-        room: Option<usize>,
-    ) -> Transfer<'_> {
+    fn under_way(&self, started: Result<Request>, peer: usize, room: Option<Room>) -> Transfer<'_> {
         match started {
             Ok(request) => Transfer::UnderWay {
                 request: self.comm.runtime().awaited(request),
@@ -101,14 +124,21 @@ impl<'a> Channel<'a> {
         }
     }
 
-    /// A receive, which has `room`, must fill it exactly.
+    /// A receive, which has `room`, must fill it exactly, with a message of the same signature.
     #[inline(always)]
-    fn judge(&self, outcome: Result<Status>, peer: usize, room: Option<usize>) -> mpi_coll::Result {
-        let length = match outcome {
-            Ok(status) => status.bytes,
-            Err(error) => error.message_len().ok_or_else(|| self.failed(peer, error))?,
+    fn judge(&self, outcome: Result<Status>, peer: usize, room: Option<Room>) -> mpi_coll::Result {
+        let (status, length) = match outcome {
+            Ok(status) => (status, status.bytes),
+            Err(error) => {
+                error.status().zip(error.message_len()).ok_or_else(|| self.failed(peer, error))?
+            }
         };
-        room.map_or(Ok(()), |room| mpi_coll::Error::check_size(peer, room, length))
+        let Some(room) = room else { return Ok(()) };
+        let due = Status::of_message(self.envelope.sent_by(peer as u32, room.is_notice), room.len);
+        if (status.source, status.tag, length) == (due.source, due.tag, due.bytes) {
+            return Ok(());
+        }
+        self.misfit(peer, room, status, length)
     }
 
     /// A blocking send.
@@ -116,7 +146,7 @@ impl<'a> Channel<'a> {
     pub fn send_now(&self, to: usize, bytes: &[u8]) -> Result<()> {
         // SAFETY: the bytes stay borrowed until the transfer has ended.
         let data = unsafe { Data::contiguous(bytes.as_ptr(), bytes.len()) };
-        self.comm.runtime().send((self.process(to), self.envelope(self.comm.rank()), data), false)
+        self.comm.runtime().send(self.outgoing(to, data, false), false)
     }
 
     /// A blocking receive.
@@ -124,31 +154,15 @@ impl<'a> Channel<'a> {
     pub fn receive_now(&self, from: usize, buffer: &mut [u8]) -> Result<()> {
         // SAFETY: as for a send.
         let data = unsafe { Data::contiguous(buffer.as_mut_ptr(), buffer.len()) };
-        let outcome = self.comm.runtime().receive((
-            Some(self.process(from)),
-            self.envelope(from as u32),
-            data,
-        ));
-        self.judge(outcome, from, Some(buffer.len())).map_err(|error| self.explain(error))
-    }
-
-    /// The library's error for one of `mpi-coll`'s.
-    #[cold]
-    pub fn explain(&self, error: mpi_coll::Error) -> Error {
-        self.failure
-            .take()
-            .map_or_else(|| self.comm.size_error(error), |own| own.on_context(self.comm.context()))
-    }
-}
-
-impl Comm {
-    #[cold]
-    pub(super) fn size_error(&self, error: mpi_coll::Error) -> Error {
-        Error::new(ErrorClass::Truncate, error).on_context(self.context())
+        let room = Some(Room::of(&data, false));
+        let outcome = self.comm.runtime().receive(self.incoming(from, data, false));
+        self.judge(outcome, from, room).map_err(|error| self.explain(error))
     }
 }
 
 impl mpi_coll::Group for Channel<'_> {
+    const MARKS_NOTICES: bool = true;
+
     #[inline(always)]
     fn rank(&self) -> usize {
         self.comm.rank() as usize
@@ -167,13 +181,40 @@ impl mpi_coll::Group for Channel<'_> {
     #[inline(always)]
     fn send(&self, to: usize, bytes: &[u8]) -> impl Future<Output = mpi_coll::Result> {
         // SAFETY: the bytes stay borrowed until the transfer has ended, even if it is dropped.
-        self.start_send(to, unsafe { Data::contiguous(bytes.as_ptr(), bytes.len()) })
+        self.start_send(to, unsafe { Data::contiguous(bytes.as_ptr(), bytes.len()) }, false)
     }
 
     #[inline(always)]
     fn receive(&self, from: usize, buffer: &mut [u8]) -> impl Future<Output = mpi_coll::Result> {
         // SAFETY: as for a send.
-        self.start_receive(from, unsafe { Data::contiguous(buffer.as_mut_ptr(), buffer.len()) })
+        let data = unsafe { Data::contiguous(buffer.as_mut_ptr(), buffer.len()) };
+        self.start_receive(from, data, false)
+    }
+
+    fn send_notice(&self, to: usize, notice: &[u8]) -> impl Future<Output = mpi_coll::Result> {
+        // SAFETY: as for data.
+        self.start_send(to, unsafe { Data::contiguous(notice.as_ptr(), notice.len()) }, true)
+    }
+
+    fn receive_notice(
+        &self,
+        from: usize,
+        room: &mut [u8],
+    ) -> impl Future<Output = mpi_coll::Result> {
+        // SAFETY: as for data.
+        self.start_receive(from, unsafe { Data::contiguous(room.as_mut_ptr(), room.len()) }, true)
+    }
+
+    fn on_disagreement(&self, error: mpi_coll::Error) {
+        if !matches!(error, mpi_coll::Error::Elsewhere | mpi_coll::Error::Transport { .. }) {
+            self.raise_at_once(&self.comm.collective_error(error, self.signature));
+        }
+    }
+
+    fn accepts_short(&self, unfilled: &[u8]) -> bool {
+        let addresses = unfilled.as_ptr_range();
+        self.leave_unfilled(addresses.start.addr()..addresses.end.addr());
+        true
     }
 
     async fn receive_fold(&self, from: usize, mut fold: Fold<'_>) -> mpi_coll::Result {
@@ -186,23 +227,24 @@ impl mpi_coll::Group for Channel<'_> {
         }
         let mut consumer = |offset: usize, piece: &[u8]| fold.apply(offset, piece);
         // SAFETY: the consumer outlives the transfer, and a predefined operation calls nothing.
-        self.start_receive(from, unsafe { Data::consumed(&mut consumer, bytes) }).await
+        self.start_receive(from, unsafe { Data::consumed(&mut consumer, bytes) }, false).await
     }
 }
 
 /// A send or receive, which began when it was made. Small ones have mostly ended by then.
 enum Transfer<'a> {
     Ended(mpi_coll::Result),
-    UnderWay { request: Awaited, channel: &'a Channel<'a>, peer: usize, room: Option<usize> },
+    UnderWay { request: Awaited, channel: &'a Channel<'a>, peer: usize, room: Option<Room> },
 }
 
 impl Transfer<'_> {
     #[inline(never)]
     fn advance(&mut self, context: &mut Context<'_>) {
-        if let Self::UnderWay { request, channel, peer, room } = self
-            && let Poll::Ready(outcome) = Pin::new(request).poll(context)
-        {
+        let Self::UnderWay { request, channel, peer, room } = self else { return };
+        if let Poll::Ready(outcome) = Pin::new(request).poll(context) {
             *self = Self::Ended(channel.judge(outcome, *peer, *room));
+        } else if channel.mishaps.is_abandoned.get() {
+            *self = Self::Ended(Err(mpi_coll::Error::Elsewhere));
         }
     }
 }
@@ -215,6 +257,11 @@ impl Future for Transfer<'_> {
         if matches!(*self, Self::UnderWay { .. }) {
             self.advance(context);
         }
-        if let Self::Ended(outcome) = *self { Poll::Ready(outcome) } else { Poll::Pending }
+        let Self::Ended(outcome) = *self else { return Poll::Pending };
+        if outcome.is_err() {
+            // The operation's other transfers may have been abandoned.
+            context.waker().wake_by_ref();
+        }
+        Poll::Ready(outcome)
     }
 }

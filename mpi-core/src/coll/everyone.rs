@@ -5,6 +5,8 @@ use mpi_coll::Group as _;
 use super::packed::{Blocks, Joined, List, Packed, equal_blocks};
 use super::plan::{Body, Plan, Sharing};
 use super::shortcut::{Buffers, Shortcut};
+use super::signature::{Kind, Signature};
+use super::terms::Terms;
 use crate::{Comm, RecvBuffer, Result, SendBuffer};
 
 impl Comm {
@@ -16,11 +18,18 @@ impl Comm {
     /// Ends on no rank before every rank has begun it.
     #[inline(always)]
     pub fn plan_barrier(&self) -> Plan<'_, impl Body + use<>> {
-        self.plan(Sharing::IfSetUp, None, async |call, _| match call.is_inter() {
+        let heading = (Signature::of(Kind::Barrier), Terms::if_checking(|terms| terms));
+        self.plan(heading, Sharing::IfSetUp, None, async |call, _| match call.is_inter() {
             false => call.within().barrier().await,
             true => call.across(async |bridge| bridge.barrier().await).await,
         })
         .with_shortcut(Some(Shortcut::Barrier))
+    }
+
+    /// With checks on, fails if another rank is in a collective rather than at its end.
+    pub(crate) fn agree_to_finalize(&self) -> Result<()> {
+        let heading = (Signature::of(Kind::Finalize), Terms::if_checking(|terms| terms));
+        self.plan(heading, Sharing::Never, None, async |_, _| Ok(())).run()
     }
 
     /// Collects each rank's `input` in every rank's `output`, which has an equal block for each.
@@ -36,7 +45,11 @@ impl Comm {
         let shortcut = Buffers::of(input.as_ref(), &output)
             .filter(|_| input.as_ref().is_none_or(|input| input.len() == blocks.start(1)))
             .map(|buffers| Shortcut::Allgather(buffers, blocks.start(1)));
-        let plan = self.plan(Sharing::IfSetUp, None, async move |call, _| {
+        let terms = Terms::if_checking(|terms| {
+            terms.sends(input.as_ref(), 1).expects(Some(&output), self.peer_count())
+        });
+        let heading = (Signature::of(Kind::Allgather), terms);
+        let plan = self.plan(heading, Sharing::IfSetUp, None, async move |call, _| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             match call.is_inter() {
                 false => call.within().allgather(input, room, blocks).await?,
@@ -63,8 +76,14 @@ impl Comm {
         let (mut input, outputs) =
             (input.map(Packed::input).transpose()?, Blocks::outputs(outputs, self.peer_count())?);
         input.as_ref().map_or(Ok(()), |input| outputs.check_apart(input))?;
-        let mut output = Joined::new(outputs)?;
-        Ok(self.plan(Sharing::IfSetUp, None, async move |call, _| {
+        let terms = Terms::if_checking(|terms| {
+            let own = input.as_ref().unwrap_or_else(|| &outputs.0[self.rank() as usize]);
+            let sent = (0..self.peer_count()).map(|peer| (peer, own));
+            terms.sends_to(sent).expects_from(outputs.by_peer(None))
+        });
+        let (heading, mut output) =
+            ((Signature::of(Kind::Allgatherv), terms), Joined::new(outputs)?);
+        Ok(self.plan(heading, Sharing::IfSetUp, None, async move |call, _| {
             let input = input.as_mut().map(Packed::load);
             let (room, blocks) = output.open(input.is_none().then(|| call.channel.rank()));
             match call.is_inter() {
@@ -99,7 +118,11 @@ impl Comm {
         let shortcut = Buffers::of(input.as_ref(), &output)
             .filter(|_| input.as_ref().is_none_or(|input| input.len() == output.len()))
             .map(|buffers| Shortcut::Alltoall(buffers, received.start(1)));
-        let plan = self.plan(Sharing::IfSetUp, None, async move |call, _| {
+        let terms = Terms::if_checking(|terms| {
+            terms.sends(input.as_ref(), peers).expects(Some(&output), peers)
+        });
+        let heading = (Signature::of(Kind::Alltoall), terms);
+        let plan = self.plan(heading, Sharing::IfSetUp, None, async move |call, _| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             if call.is_inter() {
                 call.across(async |bridge| {
@@ -131,7 +154,12 @@ impl Comm {
             inputs.map(|inputs| Blocks::inputs(inputs, self.peer_count())).transpose()?;
         let mut outputs = Blocks::outputs(outputs, self.peer_count())?;
         inputs.as_ref().map_or(Ok(()), |inputs| inputs.check_pairs_apart(&outputs))?;
-        Ok(self.plan(Sharing::Never, None, async move |call, _| {
+        let terms = Terms::if_checking(|terms| {
+            let sent = inputs.as_ref().unwrap_or(&outputs).by_peer(None);
+            terms.sends_to(sent).expects_from(outputs.by_peer(None))
+        });
+        let heading = (Signature::of(Kind::Alltoallv), terms);
+        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
             let inputs = inputs.as_mut().map(Blocks::load);
             let mut rooms = outputs.open(|_| inputs.is_none());
             match call.is_inter() {
@@ -144,7 +172,7 @@ impl Comm {
                 }
             }
             drop(rooms);
-            outputs.store();
+            outputs.store_filled(&call.channel.unfilled());
             Ok(())
         }))
     }

@@ -16,9 +16,11 @@
 //! # Ok::<(), mpi_core::Error>(())
 //! ```
 
+mod agreement;
 mod blocking;
 mod channel;
 mod everyone;
+mod mishaps;
 mod neighbours;
 mod packed;
 mod placement;
@@ -27,8 +29,13 @@ mod reductions;
 mod rooted;
 mod sharing;
 mod shortcut;
+mod signature;
+mod strays;
+mod terms;
 
 pub use mpi_coll::algorithms::Prefix;
 pub use plan::{Body, Plan};
 pub use rooted::{Role, Root};
 pub(crate) use sharing::{SLOT_BUDGET, Series};
+pub(crate) use signature::Signature;
+pub(crate) use strays::audit_strays;

@@ -4,6 +4,8 @@ use mpi_coll::algorithms::neighbour_exchange;
 
 use super::packed::{Blocks, List};
 use super::plan::{Body, Plan, Sharing};
+use super::signature::{Kind, Signature};
+use super::terms::Terms;
 use crate::{Comm, RecvBuffer, Result, SendBuffer};
 
 impl Comm {
@@ -29,16 +31,21 @@ impl Comm {
             blocks.0.retain(|_| present.next() == Some(true));
         }
         inputs.0.first().map_or(Ok(()), |first| outputs.check_apart(first))?;
-        Ok(self.plan(Sharing::Never, None, async move |call, _| {
-            let ranks = |peers: &List<Option<u32>>| {
-                peers.iter().flatten().map(|&peer| peer as usize).collect::<List<_>>()
-            };
+        let ranks = |peers: &List<Option<u32>>| {
+            peers.iter().flatten().map(|&peer| peer as usize).collect::<List<_>>()
+        };
+        let terms = Terms::if_checking(|terms| {
+            terms.sends_to(ranks(&destinations).into_iter().zip(&inputs.0));
+            terms.expects_from(ranks(&sources).into_iter().zip(&outputs.0))
+        });
+        let heading = (Signature::of(Kind::Neighbour), terms);
+        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
             let outgoing: List<_> = ranks(&destinations).into_iter().zip(inputs.load()).collect();
             let mut incoming: List<_> =
                 ranks(&sources).into_iter().zip(outputs.open(|_| false)).collect();
             neighbour_exchange(call.channel, &outgoing, &mut incoming).await?;
             drop(incoming);
-            outputs.store();
+            outputs.store_filled(&call.channel.unfilled());
             Ok(())
         }))
     }

@@ -7,7 +7,7 @@ use mpi_coll::Partition;
 use smallvec::SmallVec;
 
 use crate::engine::Data;
-use crate::{Error, ErrorClass, RecvBuffer, Result, SendBuffer};
+use crate::{Datatype, Error, ErrorClass, RecvBuffer, Result, SendBuffer};
 
 /// Enough for the neighbours in three dimensions, without allocating.
 pub type List<T> = SmallVec<[T; 6]>;
@@ -70,6 +70,12 @@ impl Packed {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Its type, which is known if it has gaps or checks are on.
+    #[inline(always)]
+    pub fn datatype(&self) -> Option<&Datatype> {
+        self.scattered.as_ref()?.0.datatype()
     }
 
     /// The buffer's own bytes, if it has no gaps.
@@ -138,6 +144,23 @@ impl Packed {
     }
 }
 
+impl Packed {
+    /// As [`store`](Self::store), but for the addresses that are `unfilled`, which are in order.
+    pub fn store_filled(&mut self, unfilled: &[Range<usize>]) {
+        let Some(scattered) = &mut self.scattered else { return };
+        let (data, start) = (&mut scattered.0, self.start.addr());
+        // SAFETY: `start` points into the copy.
+        let copy = unsafe { slice::from_raw_parts(self.start, self.len) };
+        let later = &unfilled[unfilled.partition_point(|gap| gap.start < start)..];
+        let mut from = 0;
+        for gap in later.iter().take_while(|gap| gap.start < start + copy.len()) {
+            data.write(from, &copy[from..gap.start - start]);
+            from = gap.end - start;
+        }
+        data.write(from, &copy[from..]);
+    }
+}
+
 /// One buffer for each peer.
 pub struct Blocks(pub Vec<Packed>);
 
@@ -178,8 +201,8 @@ impl Blocks {
         self.0.iter_mut().enumerate().map(|(peer, block)| block.open(is_input(peer))).collect()
     }
 
-    pub fn store(&mut self) {
-        self.0.iter_mut().for_each(Packed::store);
+    pub fn store_filled(&mut self, unfilled: &[Range<usize>]) {
+        self.0.iter_mut().for_each(|block| block.store_filled(unfilled));
     }
 }
 

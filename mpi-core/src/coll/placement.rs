@@ -6,6 +6,7 @@ use mpi_coll::{Collective, Hosts};
 
 use super::channel::Channel;
 use crate::Comm;
+use crate::engine::Envelope;
 
 /// The same on every rank of a group.
 #[derive(Clone)]
@@ -19,7 +20,10 @@ pub enum Placement {
 impl Placement {
     #[cold]
     fn of(comm: &Comm) -> Self {
-        let runtime = comm.runtime();
+        let (runtime, most) = (comm.runtime(), Envelope::MOST_RANKS);
+        if comm.size().max(comm.peers().size()) > most {
+            runtime.fail(&format_args!("a collective can have at most {most} ranks in a group"));
+        }
         let hosts = || comm.group().processes().map(|process| runtime.host_of(process));
         let own = runtime.host_of(runtime.process);
         if hosts().all(|host| host == own) {

@@ -1,6 +1,5 @@
 //! The three forms of a collective operation, from one body.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,10 +8,14 @@ use std::task::{Context, Poll};
 use mpi_coll::node::Node;
 use mpi_coll::{Bridge, Collective, Reduction};
 
+use super::agreement;
 use super::channel::Channel;
+use super::mishaps::Mishaps;
 use super::placement::Placement;
 use super::sharing::{HostSlots, Series};
 use super::shortcut::Shortcut;
+use super::signature::{Kind, Signature};
+use super::terms::Terms;
 use crate::p2p::{Pending, Scope};
 use crate::{Comm, Reducer, Request, Result, Status};
 
@@ -111,23 +114,44 @@ impl Reduction for Combiner {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Blocking,
+    Nonblocking,
+    Persistent,
+}
+
+/// What the ranks' calls are compared by: always the first, and with checks on the second.
+pub(super) type Heading = (Signature, Option<Box<Terms>>);
+
 struct Work<B> {
     body: B,
     op: Combiner,
     sharing: Sharing,
+    heading: Heading,
 }
 
 impl<B: Body> Work<B> {
     #[inline(never)]
     fn block_on(mut self, comm: &Comm, tag: u32) -> Result<()> {
-        comm.runtime().block_on(self.perform(comm, comm.collectives(), tag))
+        comm.runtime().block_on(self.perform(comm, comm.collectives(), tag, Form::Blocking))
     }
 
     /// Takes its place in `series` when it is first polled.
     #[inline(always)]
-    async fn perform(&mut self, comm: &Comm, series: &Series, tag: u32) -> Result<()> {
-        let failure = Cell::new(None);
-        let mut channel = Channel::local(comm, tag, &failure);
+    async fn perform(&mut self, comm: &Comm, series: &Series, tag: u32, form: Form) -> Result<()> {
+        let (mishaps, signature) = (Mishaps::default(), self.heading.0);
+        let mut channel = Channel::local(comm, tag, signature, &mishaps);
+        channel.is_blocking = form == Form::Blocking;
+        if let Some(terms) = &self.heading.1 {
+            // Ranks that disagree on a call would count differently towards slots.
+            self.sharing = Sharing::Never;
+            Box::pin(async {
+                let channel = Channel::local(comm, tag, Signature::of(Kind::Check), &mishaps);
+                agreement::reach(&channel, terms, signature, form).await
+            })
+            .await?;
+        }
         channel.folds_in_engine = self.op.0.as_ref().is_some_and(|op| !op.is_user_defined());
         let placement = comm.placement();
         let sharing = match (self.sharing, placement) {
@@ -152,6 +176,7 @@ impl<B: Body> Work<B> {
             }
             None => None,
         };
+        node.inspect(|node| node.sign(signature.0));
         self.body
             .run(&Call { channel: &channel, placement, node }, &self.op)
             .await
@@ -169,6 +194,7 @@ pub struct Plan<'a, B> {
     body: B,
     op: Combiner,
     sharing: Sharing,
+    heading: Heading,
     shortcut: Option<Shortcut>,
     buffers: PhantomData<&'a mut [u8]>,
 }
@@ -176,11 +202,25 @@ pub struct Plan<'a, B> {
 impl Comm {
     /// `body` may use the buffers of `'a`, whose lifetimes it does not show.
     #[inline(always)]
-    pub(super) fn plan<F>(&self, sharing: Sharing, op: Option<Reducer>, body: F) -> Plan<'_, F>
+    pub(super) fn plan<F>(
+        &self,
+        heading: Heading,
+        sharing: Sharing,
+        op: Option<Reducer>,
+        body: F,
+    ) -> Plan<'_, F>
     where
         F: AsyncFnMut(&Call<'_>, &dyn Reduction) -> mpi_coll::Result,
     {
-        Plan { comm: self, body, op: Combiner(op), sharing, shortcut: None, buffers: PhantomData }
+        Plan {
+            comm: self,
+            body,
+            op: Combiner(op),
+            sharing,
+            heading,
+            shortcut: None,
+            buffers: PhantomData,
+        }
     }
 }
 
@@ -188,15 +228,15 @@ impl<'a, B: Body> Plan<'a, B> {
     /// Runs the operation to its end.
     #[inline(always)]
     pub fn run(self) -> Result<()> {
-        let Self { comm, body, op, sharing, shortcut, .. } = self;
-        let tag = comm.collectives().next_tag();
-        if let (Some(shortcut), None) = (shortcut, comm.remote_group()) {
+        let Self { comm, body, op, sharing, heading, shortcut, .. } = self;
+        let tag = comm.collectives().next_tag(heading.0);
+        if let (Some(shortcut), None, None) = (shortcut, &heading.1, comm.remote_group()) {
             // SAFETY: it is this plan's, which goes no further if it is taken.
-            if let Some(outcome) = unsafe { shortcut.take(comm, tag, &op) } {
+            if let Some(outcome) = unsafe { shortcut.take(comm, tag, heading.0, &op) } {
                 return outcome;
             }
         }
-        Work { body, op, sharing }.block_on(comm, tag)
+        Work { body, op, sharing, heading }.block_on(comm, tag)
     }
 
     #[inline(always)]
@@ -206,7 +246,7 @@ impl<'a, B: Body> Plan<'a, B> {
 
     #[inline(always)]
     fn into_work(self) -> Work<B> {
-        Work { body: self.body, op: self.op, sharing: self.sharing }
+        Work { body: self.body, op: self.op, sharing: self.sharing, heading: self.heading }
     }
 
     /// The operation as part of a task. It takes its place in the order when it is first polled.
@@ -218,7 +258,8 @@ impl<'a, B: Body> Plan<'a, B> {
             work.sharing = Sharing::Never;
         }
         Portable(async move {
-            work.perform(&comm, comm.collectives(), comm.collectives().next_tag())
+            let tag = comm.collectives().next_tag(work.heading.0);
+            work.perform(&comm, comm.collectives(), tag, Form::Nonblocking)
                 .await
                 .map(|()| Status::EMPTY)
         })
@@ -256,7 +297,7 @@ impl<'a, B: Body> Plan<'a, B> {
                 let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
                 let mut parts = lock().take().expect("a round starts only after the one before");
                 let (comm, series, work) = &mut *parts.0;
-                let outcome = work.perform(comm, series, tag).await;
+                let outcome = work.perform(comm, series, tag, Form::Persistent).await;
                 *lock() = Some(parts);
                 outcome.map(|()| Status::EMPTY)
             }))

@@ -4,8 +4,10 @@ use mpi_coll::Partition;
 use mpi_coll::node::Geometry;
 
 use super::packed::{Packed, bounds_of, staging};
-use super::plan::{Body, Plan, Sharing};
+use super::plan::{Body, Heading, Plan, Sharing};
 use super::shortcut::{Buffers, Shortcut};
+use super::signature::{Kind, Signature};
+use super::terms::Terms;
 use super::{Prefix, Root};
 use crate::{Comm, Error, ErrorClass, RecvBuffer, Reducer, Result, SendBuffer};
 
@@ -19,6 +21,13 @@ fn check_length(bytes: usize, expected: usize) -> Result<()> {
         ErrorClass::Count,
         format_args!("a buffer has {bytes} bytes where the reduction needs {expected}"),
     ))
+}
+
+/// The heading of a reduction in which every rank has an `operand`, and gets a result of its types.
+#[inline(always)]
+fn heading(kind: Kind, op: &Reducer, operand: &Packed) -> Heading {
+    let terms = Terms::if_checking(|terms| terms.sends(Some(operand), 1).expects(Some(operand), 1));
+    (Signature::of_reduction(kind, op), terms)
 }
 
 impl Comm {
@@ -39,7 +48,18 @@ impl Comm {
         let (mut input, mut output) = Packed::pair(input, output)?;
         let shortcut = Buffers::of(input.as_ref(), &output)
             .map(|buffers| Shortcut::Reduce(buffers, role.root));
-        let plan = self.plan(self.sharing_for_roots(), Some(op), async move |call, op| {
+        // The root's group of an intercommunicator need not name the operation.
+        let signature = match self.remote_group() {
+            None => Signature::of_reduction(Kind::Reduce, &op),
+            Some(_) => Signature::of(Kind::Reduce),
+        };
+        let heading = role.heading(signature, |terms| {
+            terms.operation = role.is_leaf.then(|| Signature::of_reduction(Kind::Reduce, &op));
+            terms
+                .sends(input.as_ref(), role.is_leaf.into())
+                .expects(Some(&output), role.is_root.into())
+        });
+        let plan = self.plan(heading, self.sharing_for_roots(), Some(op), async move |call, op| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             if !call.is_inter() {
                 call.within().reduce(input, room, op, role.root).await?;
@@ -71,6 +91,7 @@ impl Comm {
         let is_large = Geometry::usually_stages_allreduce(self.size() as usize, bytes);
         let shortcut = Buffers::of(input.as_ref(), &output).map(Shortcut::Allreduce);
         let plan = self.plan(
+            heading(Kind::Allreduce, &op, input.as_ref().unwrap_or(&output)),
             if is_large { Sharing::AtOnce(bytes) } else { Sharing::IfSetUp },
             Some(op),
             async move |call, op| {
@@ -116,7 +137,9 @@ impl Comm {
         check_length(output.bytes(), if input.is_some() { own } else { total })?;
         let (mut input, mut output) = Packed::pair(input, output)?;
         let mut aside = staging(if input.is_some() { 0 } else { own })?;
-        Ok(self.plan(Sharing::Never, Some(op), async move |call, op| {
+        let mut heading = heading(Kind::ReduceScatter, &op, input.as_ref().unwrap_or(&output));
+        heading.1.iter_mut().for_each(|terms| terms.lengths = Some(lengths.into()));
+        Ok(self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
             let blocks = Partition::Bounds { bounds: &bounds, unit: 1 };
             let (whole, room) = match &mut input {
                 Some(input) => (input.load(), output.room()),
@@ -155,7 +178,9 @@ impl Comm {
             check_length(output.bytes(), input.bytes())?;
         }
         let (mut input, mut output) = Packed::pair(input, output)?;
-        Ok(self.plan(Sharing::Never, Some(op), async move |call, op| {
+        let kind = if prefix == Prefix::Inclusive { Kind::Scan } else { Kind::Exscan };
+        let heading = heading(kind, &op, input.as_ref().unwrap_or(&output));
+        Ok(self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             call.within().scan(input, room, op, prefix).await?;
             if has_result {

@@ -1,8 +1,10 @@
 //! Broadcast, gather and scatter.
 
 use super::packed::{Blocks, Packed, equal_blocks};
-use super::plan::{Body, Plan, Sharing};
+use super::plan::{Body, Heading, Plan, Sharing};
 use super::shortcut::{Buffers, Shortcut};
+use super::signature::{Kind, Signature};
+use super::terms::Terms;
 use crate::{Comm, Error, ErrorClass, RecvBuffer, Result, SendBuffer};
 
 /// The root of an operation.
@@ -29,7 +31,20 @@ pub struct Role {
     pub is_root: bool,
     /// Whether it sends to the root or receives from it, as the root of an intracommunicator does too.
     pub is_leaf: bool,
+    /// Without either part, it is this process's own rank.
     pub(super) root: usize,
+}
+
+impl Role {
+    /// The heading of an operation in which this process has this part, and the `terms` stated.
+    #[inline(always)]
+    pub(super) fn heading(
+        self,
+        signature: Signature,
+        terms: impl FnOnce(&mut Terms) -> &mut Terms,
+    ) -> Heading {
+        (signature.at(self.root), Terms::if_checking(|stated| terms(stated.role(self))))
+    }
 }
 
 impl Comm {
@@ -44,7 +59,7 @@ impl Comm {
                 root: root as usize,
             }),
             Root::Own | Root::Null if is_inter => {
-                Ok(Role { is_root: root == Root::Own, is_leaf: false, root: 0 })
+                Ok(Role { is_root: root == Root::Own, is_leaf: false, root: self.rank() as usize })
             }
             _ => Err(self.bad_root(root)),
         }
@@ -100,7 +115,11 @@ impl Comm {
         let (role, mut buffer) = (self.role(root)?, Packed::output(buffer)?);
         let shortcut =
             Buffers::of(None, &buffer).map(|buffers| Shortcut::Bcast(buffers, role.root));
-        let plan = self.plan(self.sharing_for_roots(), None, async move |call, _| {
+        let heading = role.heading(Signature::of(Kind::Bcast), |terms| match role.is_root {
+            true => terms.sends(Some(&buffer), 1),
+            false => terms.expects(Some(&buffer), role.is_leaf.into()),
+        });
+        let plan = self.plan(heading, self.sharing_for_roots(), None, async move |call, _| {
             let bytes = buffer.open(role.is_root);
             match role {
                 _ if !call.is_inter() => call.within().bcast(bytes, role.root).await?,
@@ -135,7 +154,11 @@ impl Comm {
         self.check_in_place(input.is_none(), role.is_root)?;
         equal_blocks(output.bytes(), self.blocks_at(role))?;
         let (mut input, mut output) = Packed::pair(input, output)?;
-        Ok(self.plan(Sharing::Never, None, async move |call, _| {
+        let heading = role.heading(Signature::of(Kind::Gather), |terms| {
+            terms.sends(input.as_ref(), role.is_leaf.into());
+            terms.expects(Some(&output), self.blocks_at(role))
+        });
+        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             if !call.is_inter() {
                 call.within().gather(input, room, role.root).await?;
@@ -147,7 +170,7 @@ impl Comm {
                 })
                 .await?;
             }
-            output.store();
+            output.store_filled(&call.channel.unfilled());
             Ok(())
         }))
     }
@@ -166,7 +189,11 @@ impl Comm {
             Blocks::outputs(outputs, self.blocks_at(role))?,
         );
         input.as_ref().map_or(Ok(()), |input| outputs.check_apart(input))?;
-        Ok(self.plan(Sharing::Never, None, async move |call, _| {
+        let heading = role.heading(Signature::of(Kind::Gatherv), |terms| {
+            terms.sends_to(input.iter().map(|input| (role.root, input)));
+            terms.expects_from(outputs.by_peer(input.is_none().then_some(role.root)))
+        });
+        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
             let input = input.as_mut().map(Packed::load);
             let mut rooms = outputs.open(|peer| input.is_none() && peer == role.root);
             if !call.is_inter() {
@@ -180,7 +207,7 @@ impl Comm {
                 .await?;
             }
             drop(rooms);
-            outputs.store();
+            outputs.store_filled(&call.channel.unfilled());
             Ok(())
         }))
     }
@@ -198,7 +225,11 @@ impl Comm {
         let (mut input, mut output) =
             (Packed::input(input)?, output.map(Packed::output).transpose()?);
         output.as_ref().map_or(Ok(()), |output| input.check_apart(output))?;
-        Ok(self.plan(Sharing::Never, None, async move |call, _| {
+        let heading = role.heading(Signature::of(Kind::Scatter), |terms| {
+            terms.sends(Some(&input), self.blocks_at(role));
+            terms.expects(output.as_ref(), role.is_leaf.into())
+        });
+        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
             let (input, room) = (input.load(), output.as_mut().map(Packed::room));
             if !call.is_inter() {
                 call.within().scatter(input, room, role.root).await?;
@@ -210,7 +241,7 @@ impl Comm {
                 })
                 .await?;
             }
-            output.iter_mut().for_each(Packed::store);
+            output.iter_mut().for_each(|output| output.store_filled(&call.channel.unfilled()));
             Ok(())
         }))
     }
@@ -229,7 +260,11 @@ impl Comm {
             output.map(Packed::output).transpose()?,
         );
         output.as_ref().map_or(Ok(()), |output| inputs.check_apart(output))?;
-        Ok(self.plan(Sharing::Never, None, async move |call, _| {
+        let heading = role.heading(Signature::of(Kind::Scatterv), |terms| {
+            terms.sends_to(inputs.by_peer(output.is_none().then_some(role.root)));
+            terms.expects_from(output.iter().map(|output| (role.root, output)))
+        });
+        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
             let (inputs, room) = (inputs.load(), output.as_mut().map(Packed::room));
             if !call.is_inter() {
                 call.within().scatterv(&inputs, room, role.root).await?;
@@ -241,7 +276,7 @@ impl Comm {
                 })
                 .await?;
             }
-            output.iter_mut().for_each(Packed::store);
+            output.iter_mut().for_each(|output| output.store_filled(&call.channel.unfilled()));
             Ok(())
         }))
     }

@@ -8,16 +8,18 @@ use std::future::poll_fn;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::task::Poll;
 
 use mpi_coll::Reduction;
 use mpi_coll::node::{Geometry, Node};
 use mpi_shm::{Doorbell, Location, Slots};
 
+use super::Signature;
 use super::channel::Channel;
 use super::placement::Placement;
+use crate::engine::Envelope;
 use crate::runtime::Runtime;
 
 /// The call that sets up slots. By then the messages have cost about as much as the slots will.
@@ -26,8 +28,8 @@ const CALLS_TO_SET_UP: u32 = 16;
 pub const SLOT_BUDGET: usize = 256 << 20;
 /// How many times a blocking call looks at a flag before it attends to messages too.
 pub const LOOKS: u32 = 256;
-/// Tags from here up are those of persistent operations, which keep theirs for life.
-const PERSISTENT_TAGS: u32 = 1 << 30;
+/// How many operations' signatures are kept, to be compared with messages that nobody takes.
+const REMEMBERED: usize = 16;
 
 /// Operations that every rank starts in the same order: those of a communicator, or the rounds of
 /// one persistent request. Only one thread at a time starts them, so counting needs no atomic step.
@@ -35,6 +37,9 @@ const PERSISTENT_TAGS: u32 = 1 << 30;
 pub struct Series {
     tags: AtomicU32,
     persistent_tags: AtomicU32,
+    /// The low half of each one's number, and below that its signature.
+    recent: [AtomicU32; REMEMBERED],
+    has_failed: AtomicBool,
     /// Those that could use slots, up to [`CALLS_TO_SET_UP`].
     calls: AtomicU32,
     queue: OnceLock<Box<Queue>>,
@@ -50,12 +55,40 @@ fn take_number(counter: &AtomicU32) -> u32 {
 
 impl Series {
     #[inline(always)]
-    pub(super) fn next_tag(&self) -> u32 {
-        take_number(&self.tags) % PERSISTENT_TAGS
+    pub(super) fn next_tag(&self, signature: Signature) -> u32 {
+        let number = take_number(&self.tags);
+        self.recent[number as usize % REMEMBERED]
+            .store(number << 16 | u32::from(signature.0), Relaxed);
+        Envelope::collective_tag(number)
+    }
+
+    /// How many operations have begun since that of `tag`. For one still to come that is very many.
+    fn age_of(&self, tag: u32) -> u32 {
+        Envelope::collective_tag(self.tags.load(Relaxed).wrapping_sub(tag).wrapping_sub(1))
+    }
+
+    pub(super) fn has_begun(&self, tag: u32) -> bool {
+        self.age_of(tag) < self.tags.load(Relaxed).min(Envelope::collective_tag(u32::MAX) / 2)
+    }
+
+    /// The signature of a recent operation.
+    pub(crate) fn signature_of(&self, tag: u32) -> Option<Signature> {
+        let is_recent = self.has_begun(tag) && (self.age_of(tag) as usize) < REMEMBERED;
+        let entry = self.recent[tag as usize % REMEMBERED].load(Relaxed);
+        // Another thread may be starting an operation.
+        (is_recent && entry >> 16 == tag % (1 << 16)).then_some(Signature(entry as u16))
+    }
+
+    pub(super) fn note_failure(&self) {
+        self.has_failed.store(true, Relaxed);
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed)
     }
 
     pub(super) fn next_persistent_tag(&self) -> u32 {
-        PERSISTENT_TAGS + take_number(&self.persistent_tags) % PERSISTENT_TAGS
+        Envelope::persistent_tag(take_number(&self.persistent_tags))
     }
 
     /// The node of a series whose ranks are all on one host, if no operation is under way on it.
@@ -245,6 +278,25 @@ unsafe impl mpi_coll::node::Slots for HostSlots {
     #[inline(always)]
     fn wait<T>(&self, look: impl FnMut() -> Option<T>) -> impl Future<Output = T> {
         watch(self.runtime.may_hog(), look)
+    }
+
+    #[inline(always)]
+    fn swap(&self, flag: usize, value: u64) -> u64 {
+        self.slots.swap(flag, value)
+    }
+
+    #[inline(always)]
+    fn wait_in_doubt<T>(
+        &self,
+        mut look: impl FnMut() -> Option<T>,
+        mut doubt: impl FnMut() -> Option<T>,
+    ) -> impl Future<Output = T> {
+        // Doubt reads a line that a root is about to write, so the first spin does without it.
+        let mut trust = if self.runtime.may_hog() { LOOKS } else { 0 };
+        self.wait(move || {
+            trust = trust.saturating_sub(1);
+            look().or_else(|| if trust == 0 { doubt() } else { None })
+        })
     }
 
     #[inline(always)]

@@ -2,12 +2,12 @@
 //!
 //! They do just what their plans' bodies would, so each rank decides for itself whether to take them.
 
-use std::cell::Cell;
-
 use mpi_coll::node::{Node, Small};
 use mpi_coll::{Fold, Reduction, Side};
 
+use super::Signature;
 use super::channel::{Channel, SMALL_FOLD};
+use super::mishaps::Mishaps;
 use super::packed::Packed;
 use super::sharing::{HostSlots, LOOKS};
 use crate::{Comm, Result};
@@ -53,7 +53,13 @@ impl Shortcut {
     /// # Safety
     /// It belongs to a plan on the intracommunicator `comm`, which has not begun.
     #[inline(always)]
-    pub unsafe fn take(self, comm: &Comm, tag: u32, op: &dyn Reduction) -> Option<Result<()>> {
+    pub unsafe fn take(
+        self,
+        comm: &Comm,
+        tag: u32,
+        signature: Signature,
+        op: &dyn Reduction,
+    ) -> Option<Result<()>> {
         // SAFETY: the caller's promise.
         let open = |buffers: Buffers| unsafe { buffers.open() };
         let operation = match self {
@@ -70,20 +76,26 @@ impl Shortcut {
                 let (input, output) = open(buffers);
                 Small::Alltoall { input, output, block }
             }
-            Self::Bcast(buffers, root) => return between_two(comm, tag, root, open(buffers), None),
+            Self::Bcast(buffers, root) => {
+                return between_two(comm, (tag, signature), root, open(buffers), None);
+            }
             Self::Reduce(buffers, root) => {
-                return between_two(comm, tag, root, open(buffers), Some(op));
+                return between_two(comm, (tag, signature), root, open(buffers), Some(op));
             }
         };
         // SAFETY: no other operation can start on the communicator during this call.
         let node =
             unsafe { comm.collectives().idle_node() }.filter(|node| node.holds(&operation))?;
-        Some(one_round(comm, node, operation))
+        node.sign(signature.0);
+        Some(
+            one_round(comm, node, operation)
+                .map_err(|error| comm.collective_error(error, signature)),
+        )
     }
 }
 
 #[inline(always)]
-fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> Result<()> {
+fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> mpi_coll::Result {
     let (runtime, mut round) = (comm.runtime(), node.begin_small(operation));
     let mut looks = if runtime.may_hog() { LOOKS } else { 0 };
     let mut lull = Default::default();
@@ -97,17 +109,20 @@ fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> Resul
                 looks = left;
                 std::hint::spin_loop();
             }
-            None => runtime.pass_time(&mut lull),
+            None => {
+                round.doubt()?;
+                runtime.pass_time(&mut lull);
+            }
         }
     }
-    round.finish().map_err(|error| comm.size_error(error))
+    round.finish()
 }
 
 /// A broadcast, or with `op` a reduce.
 #[inline(always)]
 fn between_two(
     comm: &Comm,
-    tag: u32,
+    (tag, signature): (u32, Signature),
     root: usize,
     (input, output): (Option<&[u8]>, &mut [u8]),
     op: Option<&dyn Reduction>,
@@ -115,8 +130,8 @@ fn between_two(
     if comm.size() != 2 {
         return None;
     }
-    let (failure, peer) = (Cell::new(None), comm.rank() as usize ^ 1);
-    let channel = Channel::local(comm, tag, &failure);
+    let (mishaps, peer) = (Mishaps::default(), comm.rank() as usize ^ 1);
+    let channel = Channel::local(comm, tag, signature, &mishaps);
     Some(match op {
         None if peer == root => channel.receive_now(peer, output),
         None => channel.send_now(peer, output),

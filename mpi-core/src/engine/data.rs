@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
 
-use mpi_datatype::Cursor;
+use mpi_datatype::{Cursor, Datatype};
 use mpi_shm::{Space, copy};
 
 /// Takes each piece of a message with its offset, in place of a buffer.
@@ -121,6 +121,15 @@ impl Data {
             _ => 0,
         };
         self.address.addr().wrapping_add_signed(offset)
+    }
+
+    /// Its type, which is known unless it is contiguous.
+    #[inline(always)]
+    pub fn datatype(&self) -> Option<&Datatype> {
+        match self.form.as_deref()? {
+            Form::Scattered(cursor, _) => Some(cursor.datatype()),
+            Form::Consumed(_) => None,
+        }
     }
 
     /// A part of contiguous data that is being sent.

@@ -12,6 +12,8 @@ mod peers;
 mod receive;
 mod requests;
 mod send;
+mod signs;
+mod survey;
 mod tally;
 mod unexpected;
 
@@ -25,6 +27,7 @@ pub use managed::{Managed, Starter, Task};
 pub use packet::{ANY, Envelope};
 pub use receive::Receipt;
 pub use requests::{FIRST_ID, RequestId, Requests, Role, Slot};
+pub use survey::{Pending, Stray};
 pub use tally::{Event, EventKind, Queues, Traffic, Volume};
 pub use unexpected::MessageId;
 

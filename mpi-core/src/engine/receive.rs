@@ -160,7 +160,7 @@ impl Engine {
             unexpected.claim(message);
         }
         let (envelope, len) = unexpected.describe(message);
-        Some((message, envelope, len))
+        Some((message, envelope.unsigned(), len))
     }
 
     pub fn receive_claimed(&mut self, message: MessageId, data: Data) -> Result<RequestId> {

@@ -128,6 +128,11 @@ impl Requests {
         Ok(count as RequestId)
     }
 
+    /// Every slot, vacant or not.
+    pub fn all(&self) -> impl Iterator<Item = (RequestId, &Slot)> {
+        (0..).zip(&self.slots)
+    }
+
     /// The slots in use.
     pub fn len(&self) -> usize {
         self.slots.len() - self.vacant.len() - FIRST_ID as usize

@@ -96,6 +96,12 @@ impl Unexpected {
         })
     }
 
+    /// Those that no matched probe has claimed, in no order.
+    pub fn unclaimed(&self) -> impl Iterator<Item = (Envelope, &Arrival)> {
+        let unclaimed = self.arrivals.iter().filter(|(_, arrival)| !arrival.is_claimed);
+        unclaimed.map(|(message, arrival)| (self.waiting.envelope(message as MessageId), arrival))
+    }
+
     pub fn describe(&self, message: MessageId) -> (Envelope, usize) {
         (self.waiting.envelope(message), self.arrivals[message as usize].message_len())
     }

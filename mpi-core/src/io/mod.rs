@@ -117,6 +117,10 @@ impl File {
         self.state.team.comm.context()
     }
 
+    pub(crate) fn comm_and_name(&self) -> (&crate::Comm, String) {
+        (&self.state.team.comm, self.state.storage.name.display().to_string())
+    }
+
     /// What the C interface does with its errors.
     pub fn error_handler(&self) -> &ErrorHandlerCell {
         &self.error_handler

@@ -56,6 +56,15 @@ impl Reducer {
         }
     }
 
+    /// Its operation, if that is predefined.
+    #[inline]
+    pub fn operation(&self) -> Option<Operation> {
+        match &self.0 {
+            Flavor::Predefined(kernel) => Some(kernel.operation()),
+            Flavor::User(_) => None,
+        }
+    }
+
     /// Whether it runs a function of the program's, which may call MPI.
     #[inline]
     pub fn is_user_defined(&self) -> bool {

@@ -100,8 +100,11 @@ impl Comm {
         dest: Destination,
         tag: Tag,
     ) -> Result<Option<Outgoing>> {
-        let envelope =
-            Envelope { context: self.context(), source: self.rank(), tag: tag.checked()? };
+        let source = match data.datatype() {
+            None => self.rank(),
+            Some(datatype) => super::types::source(self.rank(), datatype, data.len()),
+        };
+        let envelope = Envelope { context: self.context(), source, tag: tag.checked()? };
         let Destination::Rank(rank) = dest else { return Ok(None) };
         Ok(Some((self.peer(rank, "destination")?, envelope, data)))
     }

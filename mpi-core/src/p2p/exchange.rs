@@ -1,5 +1,6 @@
 //! Sending and receiving in one call.
 
+use crate::engine::Data;
 use crate::runtime::{Incoming, Outgoing};
 use crate::{
     Comm, Destination, RecvBuffer, Request, Result, SendBuffer, SendMode, Source, Status, Tag,
@@ -17,7 +18,12 @@ impl Comm {
         (source, receive_tag): (Source, TagFilter),
     ) -> Result<Status> {
         let outgoing = self.outgoing(outgoing.data, dest, send_tag)?;
-        match (outgoing, self.incoming(incoming.data, source, receive_tag)?) {
+        self.exchange(outgoing, self.incoming(incoming.data, source, receive_tag)?)
+    }
+
+    #[inline(always)]
+    fn exchange(&self, outgoing: Option<Outgoing>, incoming: Option<Incoming>) -> Result<Status> {
+        match (outgoing, incoming) {
             (Some(outgoing), Some(incoming)) => self.runtime().exchange(outgoing, incoming),
             (outgoing, incoming) => self.exchange_at_edge(outgoing, incoming),
         }
@@ -39,9 +45,23 @@ impl Comm {
         &self,
         mut buffer: RecvBuffer<'_>,
         to: (Destination, Tag),
-        from: (Source, TagFilter),
+        (source, tag): (Source, TagFilter),
     ) -> Result<Status> {
-        self.send_receive(buffer.data.packed().as_slice().into(), to, buffer, from)
+        let (outgoing, _copy) = self.outgoing_copy(&mut buffer, to)?;
+        self.exchange(outgoing, self.incoming(buffer.data, source, tag)?)
+    }
+
+    /// A send of what `buffer` holds now, and the copy that must outlive it.
+    fn outgoing_copy(
+        &self,
+        buffer: &mut RecvBuffer<'_>,
+        (dest, tag): (Destination, Tag),
+    ) -> Result<(Option<Outgoing>, Vec<u8>)> {
+        let (outgoing, copy) =
+            (self.outgoing(buffer.data.clone(), dest, tag)?, buffer.data.packed());
+        // SAFETY: the bytes of a vector stay in place when it moves, and the caller keeps it.
+        let data = unsafe { Data::contiguous(copy.as_ptr(), copy.len()) };
+        Ok((outgoing.map(|(peer, envelope, _)| (peer, envelope, data)), copy))
     }
 
     /// Starts a [`send_receive`](Self::send_receive).
@@ -55,7 +75,7 @@ impl Comm {
         incoming: RecvBuffer<'_>,
         from: (Source, TagFilter),
     ) -> Result<Request> {
-        self.start_exchange(outgoing, to, incoming, from, Vec::new())
+        self.start_exchange(self.outgoing(outgoing.data, to.0, to.1)?, incoming, from, Vec::new())
     }
 
     /// Starts a [`send_receive_replace`](Self::send_receive_replace).
@@ -68,26 +88,21 @@ impl Comm {
         to: (Destination, Tag),
         from: (Source, TagFilter),
     ) -> Result<Request> {
-        let copy = buffer.data.packed();
-        // SAFETY: the bytes of a vector stay in place when it moves, and the task keeps it.
-        let outgoing = unsafe { std::slice::from_raw_parts(copy.as_ptr(), copy.len()) };
-        self.start_exchange(outgoing.into(), to, buffer, from, copy)
+        let (outgoing, copy) = self.outgoing_copy(&mut buffer, to)?;
+        self.start_exchange(outgoing, buffer, from, copy)
     }
 
     /// `copy` lives until the send has ended.
     fn start_exchange(
         &self,
-        outgoing: SendBuffer<'_>,
-        (dest, send_tag): (Destination, Tag),
+        outgoing: Option<Outgoing>,
         incoming: RecvBuffer<'_>,
         (source, receive_tag): (Source, TagFilter),
         copy: Vec<u8>,
     ) -> Result<Request> {
         let runtime = self.runtime();
         let incoming = self.incoming(incoming.data, source, receive_tag)?;
-        let send = runtime.awaited(
-            self.dispatch(self.outgoing(outgoing.data, dest, send_tag)?, SendMode::Standard)?,
-        );
+        let send = runtime.awaited(self.dispatch(outgoing, SendMode::Standard)?);
         runtime.spawn(async move {
             let received = match incoming {
                 Some(incoming) => runtime.receive_async(incoming).await,

@@ -14,6 +14,7 @@ mod scope;
 mod send;
 mod staged;
 mod status;
+mod types;
 
 pub use address::{Destination, Source, Tag, TagFilter};
 pub use buffered::{Attachment, SendBuffers};

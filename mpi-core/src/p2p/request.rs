@@ -49,8 +49,10 @@ impl Completion {
     #[inline(always)]
     fn of_transfer(slot: &Slot) -> Self {
         if matches!(slot.role, Role::Receive(_)) && !slot.is_cancelled {
-            let (status, error) =
-                Status::of_receive(slot.envelope, slot.message_len, slot.data.len());
+            let (status, error) = match slot.envelope.type_code() {
+                None => Status::of_receive(slot.envelope, slot.message_len, slot.data.len()),
+                Some(code) => Status::of_typed(slot.envelope, code, slot.message_len, &slot.data),
+            };
             return Self { status, error, is_persistent: false, was_idle: false };
         }
         Self::of(Status { cancelled: slot.is_cancelled, ..Status::EMPTY })
@@ -223,7 +225,9 @@ impl Request {
         }
         let mut engine = Runtime::get().engine_by_privilege()?;
         let slot = engine.requests().live(self.0)?;
-        let is_plain = matches!(slot.role, Role::Receive(None)) && !slot.is_cancelled;
+        let is_plain = matches!(slot.role, Role::Receive(None))
+            && !slot.is_cancelled
+            && slot.envelope.type_code().is_none();
         if !(slot.is_complete && is_plain && slot.message_len <= slot.data.len()) {
             return None;
         }

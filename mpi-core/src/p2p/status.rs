@@ -1,6 +1,6 @@
 //! What is known of a message.
 
-use crate::engine::Envelope;
+use crate::engine::{Data, Envelope};
 use crate::runtime::LANES;
 use crate::{Error, ErrorClass, Source, Tag, TagFilter};
 
@@ -43,6 +43,19 @@ impl Status {
         } else {
             (status, Some(truncation(envelope.rebuilt(), len, room)))
         }
+    }
+
+    /// The same for a message whose envelope has the `code` of its types.
+    #[cold]
+    pub(super) fn of_typed(
+        envelope: Envelope,
+        code: u32,
+        len: usize,
+        room: &Data,
+    ) -> (Self, Option<Error>) {
+        let envelope = envelope.unsigned();
+        let (status, error) = Self::of_receive(envelope, len, room.len());
+        (status, error.or_else(|| super::types::mismatch(envelope, code, len, room.datatype()?)))
     }
 }
 

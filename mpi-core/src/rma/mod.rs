@@ -221,6 +221,10 @@ impl Window {
         self.state.comm.context()
     }
 
+    pub(crate) fn comm(&self) -> &Comm {
+        &self.state.comm
+    }
+
     /// Its members.
     pub fn group(&self) -> &Group {
         self.state.comm.group()

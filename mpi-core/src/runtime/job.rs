@@ -61,6 +61,7 @@ impl Runtime {
     /// Waits for every rank to get here, and ends all links.
     pub(super) fn leave(&self) -> Result<()> {
         self.pool_bits(&Vec::from_iter(0..self.processes), &mut [])?;
+        crate::explain::after_leaving(self);
         if let Some(network) = self.engine().transports.network() {
             network.say_goodbye();
         }

@@ -41,7 +41,7 @@ pub const LANES: u64 = 4;
 /// The contexts of `MPI_COMM_WORLD` and `MPI_COMM_SELF`, and that of start-up and shut-down.
 const WORLD_CONTEXT: u64 = 0;
 const OWN_CONTEXT: u64 = LANES;
-const JOB_CONTEXT: u64 = 2 * LANES;
+pub const JOB_CONTEXT: u64 = 2 * LANES;
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 

@@ -37,9 +37,16 @@ const TCP_PORTS: Setting = Setting {
     meaning: "The ports to listen on; each rank of a host takes one",
 };
 
+const CHECK: Setting = Setting {
+    name: "TUTTI_CHECK",
+    default: "off",
+    values: Values::OneOf(&["off", "on"]),
+    meaning: "Whether collectives and messages are [checked](debugging.md#checks) in full, as by `mpiexec --check`",
+};
+
 /// Every setting.
 pub const SETTINGS: &[Setting] =
-    &[TRANSPORT, SINGLE_COPY, UNEXPECTED_LIMIT, TCP_INTERFACES, TCP_PORTS];
+    &[TRANSPORT, SINGLE_COPY, UNEXPECTED_LIMIT, TCP_INTERFACES, TCP_PORTS, CHECK];
 
 /// The variables that other parts of Tutti read, or set for the ranks.
 pub const OTHER_VARIABLES: &[&str] = &[
@@ -67,6 +74,7 @@ pub struct Settings {
     pub single_copy: Option<SingleCopy>,
     /// In bytes.
     pub unexpected_limit: usize,
+    pub checks: bool,
 }
 
 impl Settings {
@@ -97,6 +105,11 @@ impl Settings {
                 "auto" => Some(None),
                 "always" => Some(Some(SingleCopy::Always)),
                 "never" => Some(Some(SingleCopy::Never)),
+                _ => None,
+            })?,
+            checks: CHECK.read(|text| match text {
+                "on" | "1" => Some(true),
+                "off" | "0" => Some(false),
                 _ => None,
             })?,
             unexpected_limit: UNEXPECTED_LIMIT

@@ -246,6 +246,7 @@ pub fn start() -> Result<&'static Runtime> {
     let cores = count_cores(runtime, &neighbours)?;
     runtime.cores.store(runtime.segment.note(CORES, cores as u64) as usize, Relaxed);
     let usual = if runtime.is_crowded() { SingleCopy::ByReceiver } else { SingleCopy::Measured };
+    crate::explain::start(settings.checks);
     runtime.engine().set_single_copy(settings.single_copy.unwrap_or(usual));
     let (file, offset) = runtime.segment.doorbell_place(member);
     client.hand_over_bell(file, offset).map_err(other)?;

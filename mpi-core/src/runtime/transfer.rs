@@ -170,7 +170,7 @@ impl Runtime {
         if watches && let Some(outcome) = self.receive_any_at_once(peer, pattern, &mut data, true) {
             return outcome;
         }
-        self.finish(self.start_receive((peer, pattern, data))?)
+        self.finish(self.start_receive((peer, pattern.unsigned(), data))?)
     }
 
     /// Sends and receives at the same time.

@@ -103,6 +103,7 @@ impl Universe {
         if self.is_finalized.swap(true, Relaxed) {
             return Err(Error::new(ErrorClass::Other, "MPI has been finalized before"));
         }
+        crate::explain::before_leaving(&self.world);
         self.runtime.leave()
     }
 }

@@ -67,6 +67,7 @@ pub struct Kernel {
     run: Loop,
     pair: (Number, Number),
     size: u8,
+    operation: Operation,
 }
 
 static BEST: LazyLock<Box<[[Option<Kernel>; Operation::COUNT]]>> = LazyLock::new(|| {
@@ -92,7 +93,12 @@ impl Operation {
     /// [`kernel`](Self::kernel), with the instructions of `isa`.
     pub fn kernel_for(self, predefined: Predefined, isa: Isa) -> Option<Kernel> {
         let run = table::select(self, predefined.kind(), isa)?;
-        Some(Kernel { run, pair: (Number::U8, Number::U8), size: predefined.size() as u8 })
+        Some(Kernel {
+            run,
+            pair: (Number::U8, Number::U8),
+            size: predefined.size() as u8,
+            operation: self,
+        })
     }
 
     /// Its kernel for a predefined type, with or without a name, or a duplicate of one.
@@ -116,6 +122,7 @@ impl Operation {
                         run,
                         pair,
                         size: inner.size() as u8,
+                        operation: self,
                     });
                 }
                 Constructor::Dup { ref element } => inner = element,
@@ -147,6 +154,12 @@ impl Operation {
 }
 
 impl Kernel {
+    /// The operation that it carries out.
+    #[inline]
+    pub fn operation(&self) -> Operation {
+        self.operation
+    }
+
     /// The packed bytes of one element.
     #[inline]
     pub fn size(&self) -> usize {

@@ -9,6 +9,7 @@ mod random_types;
 mod reductions;
 mod rust_types;
 mod scale;
+mod signatures;
 mod strips;
 mod wire;
 

@@ -77,7 +77,11 @@ fn wrapper(
                         #body(#(#values),*)
                     }
                 }
-                match convert(#(#actuals),*) {
+                static ACCOUNT: ::mpi_core::explain::Procedure = ::mpi_core::explain::Procedure::new();
+                ACCOUNT.begin(#name);
+                let outcome = convert(#(#actuals),*);
+                ::mpi_core::explain::Procedure::end();
+                match outcome {
                     Ok(()) => crate::abi::MPI_SUCCESS,
                     Err(error) => crate::errors::raise(error, #name, #error_object),
                 }

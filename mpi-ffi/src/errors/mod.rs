@@ -71,7 +71,7 @@ pub fn call_handler(object: Option<&dyn Responder>, mut code: c_int, line: &str)
 }
 
 /// The class's number in the standard ABI, whichever ABI is in use.
-fn exit_status(class: ErrorClass) -> c_int {
+pub fn exit_status(class: ErrorClass) -> c_int {
     class as c_int + 1
 }
 

@@ -89,6 +89,9 @@ impl<T> Table<T> {
         // SAFETY: the slot is vacant, and no other thread was given it.
         unsafe { (*slot.value.get()).write(value) };
         slot.handle.store(handle, Ordering::Release);
+        if mpi_core::explain::is_checking() {
+            crate::explain::note_made(handle, self.kind);
+        }
         Ok(handle)
     }
 
@@ -103,6 +106,9 @@ impl<T> Table<T> {
         // SAFETY: the slot was live, and only one thread wins the exchange.
         let value = unsafe { (*slot.value.get()).assume_init_read() };
         vacancies.freed.push_back(handle);
+        if mpi_core::explain::is_checking() {
+            crate::explain::note_freed(handle);
+        }
         Some(value)
     }
 

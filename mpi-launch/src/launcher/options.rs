@@ -180,6 +180,7 @@ impl<L: Fn(&str) -> Option<OsString>> Parser<L> {
                 options.access.patience = value()?.seconds()?.unwrap_or(Duration::MAX)
             }
             "fanout" => options.access.fanout = value()?.count()?,
+            "check" => options.variables.set.push(("TUTTI_CHECK".into(), "on".into())),
             "dry-run" => options.dry_run = true,
             "configfile" | "app" if self.read_config => {
                 return Err(Failure::usage("-configfile is given twice"));

@@ -49,6 +49,12 @@ impl Slots {
     pub fn add(&self, flag: usize, value: u64) -> u64 {
         self.memory.word(flag).fetch_add(value, AcqRel)
     }
+
+    /// Sets a flag and returns its former value.
+    #[inline(always)]
+    pub fn swap(&self, flag: usize, value: u64) -> u64 {
+        self.memory.word(flag).swap(value, AcqRel)
+    }
 }
 
 impl Drop for Slots {

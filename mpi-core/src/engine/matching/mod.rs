@@ -55,11 +55,26 @@ impl Posted {
         if self.with_wildcards > 0 {
             return self.take_among_wildcards(message.rebuilt());
         }
-        self.chains.pop(message)
+        let found = self.chains.pop(message);
+        if found.is_none() && message.is_signed() {
+            return self.take_signed(message.rebuilt());
+        }
+        found
+    }
+
+    #[inline(never)]
+    fn take_signed(&mut self, message: Envelope) -> Option<u32> {
+        self.chains.pop(message.unsigned())
+    }
+
+    /// The pattern of a receive that is waiting.
+    pub fn pattern(&self, receive: u32) -> Envelope {
+        self.chains.key(receive)
     }
 
     #[inline(never)]
     fn take_among_wildcards(&mut self, message: Envelope) -> Option<u32> {
+        let message = message.unsigned();
         let candidates = (0..4).filter_map(|kind| self.chains.items(widen(message, kind)).next());
         let receive = candidates.min_by_key(|&receive| self.chains.sequence(receive))?;
         self.remove(receive);
@@ -74,6 +89,8 @@ pub struct Waiting {
     indices: [Chains; 4],
     /// Which of the indices with wildcards are kept: none until it is first asked for.
     is_kept: [bool; 4],
+    /// The envelopes as they came, with their signs.
+    envelopes: Vec<Envelope>,
     sequence: u64,
 }
 
@@ -85,6 +102,11 @@ impl Waiting {
 
     pub fn push(&mut self, message: u32, envelope: Envelope) {
         self.sequence += 1;
+        if message as usize >= self.envelopes.len() {
+            self.envelopes.resize(message as usize + 1, envelope);
+        }
+        self.envelopes[message as usize] = envelope;
+        let envelope = envelope.unsigned();
         for kind in (0..4).filter(|&kind| kind == 0 || self.is_kept[kind]) {
             self.indices[kind].push(message, widen(envelope, kind), self.sequence);
         }
@@ -117,11 +139,11 @@ impl Waiting {
 
     /// The messages that bear exactly `envelope`.
     pub fn bearing(&self, envelope: Envelope) -> impl Iterator<Item = u32> {
-        self.indices[0].items(envelope)
+        self.indices[0].items(envelope.unsigned())
     }
 
     /// A message's envelope, which stays known until its number is used again.
     pub fn envelope(&self, message: u32) -> Envelope {
-        self.indices[0].key(message)
+        self.envelopes[message as usize]
     }
 }

@@ -1,6 +1,8 @@
 mod network;
+mod stack;
 
 pub use network::*;
+pub use stack::entry_point;
 
 use std::time::Duration;
 

@@ -32,7 +32,8 @@ static void disagree(MPI_Comm comm, int kind, int count)
     CHECK(in.at[in.length] == HOLE, "kind %d wrote past %d ints", kind, in.length);
     int has_result = kind == BCAST ? rank > 0 : (kind != GATHER && kind != REDUCE) || rank == 0;
     for (int i = 0; code == MPI_SUCCESS && has_result && i < in.length; i++)
-        CHECK(in.at[i] == want, "kind %d, form %d, %d ints: a wrong result and no error", kind, form, count);
+        /* The blocks of an alltoallv may be shorter than their rooms. */
+        CHECK(in.at[i] == want || (kind == ALLTOALLV && in.at[i] == HOLE), "kind %d, form %d, %d ints: a wrong result and no error", kind, form, count);
     int failed = code != MPI_SUCCESS;
     CHECK(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_SUM, comm) == MPI_SUCCESS, "unusable after kind %d", kind);
     CHECK(failed > 0, "kind %d, form %d, %d ints: no rank got an error", kind, form, count);
