@@ -9,7 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 macro_rules! error_classes {
     ($($class:ident $description:literal,)*) => {
-        /// The error classes of MPI 5.0. Each C ABI numbers them in its own way.
+        /// The error classes of MPI 5.0 and of ULFM. Each C ABI numbers them in its own way.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum ErrorClass {
             $(#[doc = $description] $class,)*
@@ -92,6 +92,9 @@ error_classes! {
     Session "invalid session",
     Errhandler "invalid error handler",
     Abi "the ABI setting is invalid",
+    ProcFailed "a process has died",
+    ProcFailedPending "a process that might have matched the receive has died",
+    Revoked "the communicator has been revoked",
 }
 
 /// A failed operation: its class and its cause. One pointer wide, so that a `Result<()>`
@@ -128,6 +131,16 @@ impl Error {
     /// The error's class.
     pub fn class(&self) -> ErrorClass {
         self.0.class
+    }
+
+    /// Whether it comes of a process's death, or of a revocation.
+    pub fn is_loss(&self) -> bool {
+        matches!(self.class(), ErrorClass::ProcFailed | ErrorClass::Revoked)
+    }
+
+    /// For a step that is as good as done if the others are lost.
+    pub(crate) fn unless_loss(self) -> Result<()> {
+        if self.is_loss() { Ok(()) } else { Err(self) }
     }
 
     /// Names the communicator, by its context, whose error handler applies.

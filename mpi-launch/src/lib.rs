@@ -3,6 +3,7 @@
 mod client;
 pub mod cpus;
 mod error;
+pub mod fate;
 pub mod insight;
 #[cfg(feature = "launcher")]
 pub mod launcher;

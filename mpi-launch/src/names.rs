@@ -35,7 +35,11 @@ impl Drop for Entry {
 
 /// The names that one job has published.
 #[derive(Debug, Default)]
-pub struct Names(HashMap<String, (String, Option<Entry>)>);
+pub struct Names {
+    published: HashMap<String, (String, Option<Entry>)>,
+    /// Removes the files if this process is killed.
+    sweeper: Option<os::Sweeper>,
+}
 
 /// Refuses what would not fit a line of the protocol.
 pub fn check(service: &str, port: &str) -> Result<()> {
@@ -51,31 +55,34 @@ impl Names {
     /// If the folder cannot be used, this fails unless `own_job_suffices`.
     pub fn publish(&mut self, service: &str, port: &str, own_job_suffices: bool) -> Result<()> {
         check(service, port)?;
-        if self.0.contains_key(service) {
+        if self.published.contains_key(service) {
             return Err(Error::Name(format!("this job has already published {service:?}")));
-        } else if self.0.len() >= MAX_NAMES {
+        } else if self.published.len() >= MAX_NAMES {
             return Err(Error::Name(format!("a job may publish at most {MAX_NAMES} names")));
         }
         let entry = match share(service, port) {
             Err(cause) if !own_job_suffices => return Err(trouble("publish", service, cause)),
             entry => entry.ok(),
         };
-        self.0.insert(service.into(), (port.into(), entry));
+        if let Some(entry) = &entry {
+            self.sweeper.get_or_insert_with(os::Sweeper::start).entrust(&entry.path);
+        }
+        self.published.insert(service.into(), (port.into(), entry));
         Ok(())
     }
 
     /// Without a `port`, any will do.
     pub fn unpublish(&mut self, service: &str, port: Option<&str>) -> Result<()> {
-        if self.0.get(service).is_none_or(|(own, _)| port.is_some_and(|port| port != own)) {
+        if self.published.get(service).is_none_or(|(own, _)| port.is_some_and(|port| port != own)) {
             return Err(Error::Name(format!("{service:?} was not published here with that port")));
         }
-        self.0.remove(service);
+        self.published.remove(service);
         Ok(())
     }
 
     /// The job's own port of that name, or else the one that was published last.
     pub fn lookup(&self, service: &str) -> Result<String> {
-        if let Some((port, _)) = self.0.get(service) {
+        if let Some((port, _)) = self.published.get(service) {
             return Ok(port.clone());
         }
         match newest(service) {

@@ -11,7 +11,6 @@ pub trait Record: Sized {
 
     /// Takes a value from the front of `bytes`. It takes at least one byte, and allocates in
     /// proportion to what it takes.
-    #[cfg_attr(not(feature = "launcher"), allow(dead_code))]
     fn read(bytes: &mut &[u8]) -> Option<Self>;
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -50,6 +49,16 @@ impl Record for u32 {
 
     fn read(bytes: &mut &[u8]) -> Option<Self> {
         Some(Self::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?))
+    }
+}
+
+impl Record for u64 {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        (*self as u32, (self >> 32) as u32).write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        <(u32, u32)>::read(bytes).map(|(low, high)| Self::from(high) << 32 | Self::from(low))
     }
 }
 

@@ -67,6 +67,7 @@ impl Shape {
 struct Debt {
     debtor: usize,
     serial: u16,
+    cell: u32,
 }
 
 pub struct Pool {
@@ -114,6 +115,16 @@ impl Pool {
         }
     }
 
+    /// Takes back the cells of a debtor that has died. It passed none on without repaying it first.
+    pub fn write_off(&mut self, debtor: usize) {
+        self.collect_repayments();
+        for receipt in self.open_receipts().filter(|&receipt| self.debts[receipt].debtor == debtor)
+        {
+            self.open &= !(1 << receipt);
+            self.owned.push_front(Cell { index: self.debts[receipt].cell, warm_len: 0 });
+        }
+    }
+
     /// Whether there is a cell to lend.
     #[inline]
     pub fn has_cell(&mut self) -> bool {
@@ -154,7 +165,7 @@ impl Pool {
         let receipt = self.open.trailing_ones() as usize;
         self.open |= 1 << receipt;
         let debt = &mut self.debts[receipt];
-        *debt = Debt { debtor, serial: debt.serial.wrapping_add(1) };
+        *debt = Debt { debtor, serial: debt.serial.wrapping_add(1), cell: cell.index };
         Loan {
             cell: cell.index,
             len: len as u32,

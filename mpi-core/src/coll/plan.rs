@@ -134,7 +134,7 @@ struct Work<B> {
 impl<B: Body> Work<B> {
     #[inline(never)]
     fn block_on(mut self, comm: &Comm, tag: u32) -> Result<()> {
-        comm.runtime().block_on(self.perform(comm, comm.collectives(), tag, Form::Blocking))
+        comm.runtime().block_on(comm.while_whole(self.perform(comm, comm.collectives(), tag, Form::Blocking)))
     }
 
     /// Takes its place in `series` when it is first polled.
@@ -230,6 +230,7 @@ impl<'a, B: Body> Plan<'a, B> {
     pub fn run(self) -> Result<()> {
         let Self { comm, body, op, sharing, heading, shortcut, .. } = self;
         let tag = comm.collectives().next_tag(heading.0);
+        comm.require_whole()?;
         if let (Some(shortcut), None, None) = (shortcut, &heading.1, comm.remote_group()) {
             // SAFETY: it is this plan's, which goes no further if it is taken.
             if let Some(outcome) = unsafe { shortcut.take(comm, tag, heading.0, &op) } {
@@ -259,7 +260,7 @@ impl<'a, B: Body> Plan<'a, B> {
         }
         Portable(async move {
             let tag = comm.collectives().next_tag(work.heading.0);
-            work.perform(&comm, comm.collectives(), tag, Form::Nonblocking)
+            comm.while_whole(work.perform(&comm, comm.collectives(), tag, Form::Nonblocking))
                 .await
                 .map(|()| Status::EMPTY)
         })
@@ -297,7 +298,7 @@ impl<'a, B: Body> Plan<'a, B> {
                 let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
                 let mut parts = lock().take().expect("a round starts only after the one before");
                 let (comm, series, work) = &mut *parts.0;
-                let outcome = work.perform(comm, series, tag, Form::Persistent).await;
+                let outcome = comm.while_whole(work.perform(comm, series, tag, Form::Persistent)).await;
                 *lock() = Some(parts);
                 outcome.map(|()| Status::EMPTY)
             }))

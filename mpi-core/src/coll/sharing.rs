@@ -141,7 +141,7 @@ struct Queue {
 // SAFETY: only the operation whose ticket is being served reaches `memory`.
 unsafe impl Sync for Queue {}
 
-/// An operation's place in the queue. It must be [awaited](Self::arrives) before it is dropped.
+/// An operation's place in the queue. Dropped before it [arrives](Self::arrives), it blocks those behind it.
 pub(super) struct Turn<'a> {
     queue: &'a Queue,
     ticket: u32,
@@ -179,7 +179,9 @@ impl Turn<'_> {
 impl Drop for Turn<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.queue.serving.store(self.ticket.wrapping_add(1), Release);
+        if self.has_come() {
+            self.queue.serving.store(self.ticket.wrapping_add(1), Release);
+        }
         // The next operation's thread may be asleep.
         Runtime::get().doorbell.ring();
     }

@@ -110,6 +110,7 @@ fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> mpi_c
                 std::hint::spin_loop();
             }
             None => {
+                comm.require_whole()?;
                 round.doubt()?;
                 runtime.pass_time(&mut lull);
             }

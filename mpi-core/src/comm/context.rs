@@ -7,6 +7,7 @@ use std::slice;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::engine::is_troubled;
 use crate::runtime::LANES;
 use crate::{Comm, Request, Result, Status};
 
@@ -37,7 +38,7 @@ impl Comm {
         let (stock, whole) = (&self.0.stock, self.whole());
         loop {
             if let Some(context) = self.context_in_stock() {
-                return Ok(context);
+                return self.confirm().map(|()| context);
             }
             let batch = (2 * stock.last_batch.load(Relaxed)).clamp(1, LARGEST_BATCH);
             let mut first = if whole.rank() == 0 { self.mint(batch) } else { 0 };
@@ -56,10 +57,17 @@ impl Comm {
         Some(context)
     }
 
+    fn settle_context(&self, context: u64) {
+        self.0.context.store(context, Relaxed);
+        if is_troubled() {
+            self.take_stock(&mut self.runtime().engine());
+        }
+    }
+
     /// Gives `child` its context by the time that the request ends. Collective.
     pub(super) fn start_to_settle_context(&self, child: &Self) -> Result<Request> {
-        if let Some(context) = self.context_in_stock() {
-            child.0.context.store(context, Relaxed);
+        if let Some(context) = self.context_in_stock().filter(|_| self.require_whole().is_ok()) {
+            child.settle_context(context);
             return Ok(Request::SENT);
         }
         // The stock is left alone: members would see it filled at different points in their calls.
@@ -68,7 +76,7 @@ impl Comm {
             let mut context = [child.context()];
             let bcast = whole.plan_bcast(context.as_mut_slice().into(), 0.into())?.into_future();
             bcast.await?;
-            child.0.context.store(context[0], Relaxed);
+            child.settle_context(context[0]);
             Ok(Status::EMPTY)
         })
     }

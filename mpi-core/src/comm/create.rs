@@ -1,5 +1,7 @@
 //! Duplicating communicators, making them from groups, comparing and freeing them.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::side_line::{Purpose, SideLine};
 use crate::runtime::Runtime;
 use crate::{Comm, Error, ErrorClass, Group, Likeness, Request, Result, Tag};
@@ -20,6 +22,16 @@ impl Comm {
     pub(crate) fn child_for(&self, group: Group) -> Result<Option<Self>> {
         let context = self.draw_context()?;
         Ok(group.contains(self.runtime().process).then(|| self.child(context, group, None)))
+    }
+
+    /// A child of all members for a window or file. It connects jobs only while it lives, and no
+    /// death fails its receives from any source. Collective.
+    pub(crate) fn private_twin(&self) -> Result<Self> {
+        let twin = self.child(self.draw_context()?, self.group().clone(), None);
+        twin.take_tie().into_iter().for_each(|tie| _ = twin.0.passing_tie.set(tie));
+        twin.0.acknowledged.store(u32::MAX, Relaxed);
+        twin.acknowledge(0);
+        Ok(twin)
     }
 
     /// A communicator with the same groups and topology, whose messages never mix with this one's.
@@ -92,7 +104,7 @@ impl Comm {
         let context = SideLine::named(tag, Purpose::CreateGroup).spread_context(group, rank)?;
         let comm = Self::new(runtime, context, group.clone(), None);
         comm.tie();
-        Ok(Some(comm))
+        comm.confirm().map(|()| Some(comm))
     }
 
     fn require_subgroup(&self, group: &Group) -> Result<()> {

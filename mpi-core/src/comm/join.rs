@@ -125,9 +125,13 @@ impl Comm {
             return Err(Error::new(ErrorClass::Rank, problem));
         }
         let bridge = (self.rank() == leader).then(bridge);
-        let terms = bridge.clone().map(|bridge| Ok(self.negotiate(&bridge?)?.to_bytes()));
-        let Terms { context, is_one_host, ranks } =
-            Terms::from_bytes(&self.announce(leader, terms)?)?;
+        let terms = bridge.clone().map(|bridge| self.negotiate(&bridge?));
+        let awaits_cards = matches!(&terms, Some(Ok(terms)) if terms.ranks.is_empty());
+        let announced = self.announce(leader, terms.map(|terms| Ok(terms?.to_bytes())));
+        if let (Err(error), Some(Ok(bridge)), true) = (&announced, &bridge, awaits_cards) {
+            bridge.trade(Err(error.clone()))?;
+        }
+        let Terms { context, is_one_host, ranks } = Terms::from_bytes(&announced?)?;
         let remote = match ranks.is_empty() {
             true => self.introduce(leader, bridge.transpose()?, !is_one_host)?,
             false => ranks.into_iter().collect(),
@@ -165,9 +169,10 @@ impl Comm {
         let own = runtime.own_card(listens, None);
         let mut cards = vec![0; bridge.map_or(0, |_| CARD_BYTES * self.size() as usize)];
         // The leader cannot read a blank card, and then tells everyone.
-        self.gather(own.as_deref().unwrap_or(&[0; CARD_BYTES]), &mut cards, leader)?;
+        let gathered = self.gather(own.as_deref().unwrap_or(&[0; CARD_BYTES]), &mut cards, leader);
         let theirs = bridge.map(|bridge| {
-            pass_on(runtime, &bridge.trade(pass_on(runtime, &cards, bridge.seal.as_ref()))?, None)
+            let ours = gathered.and_then(|()| pass_on(runtime, &cards, bridge.seal.as_ref()));
+            pass_on(runtime, &bridge.trade(ours)?, None)
         });
         meet_all(runtime, &own.and(self.announce(leader, theirs))?)
     }

@@ -1,15 +1,18 @@
 //! Communicators: who takes part, and the contexts that keep their messages apart.
 
+mod census;
 mod context;
 mod create;
 pub mod group;
 mod hints;
 mod inter;
 mod join;
+mod recovery;
 pub(crate) mod side_line;
 mod split;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use hints::MEMORY_KINDS;
@@ -17,6 +20,7 @@ pub use join::Bridge;
 pub use split::Resource;
 
 use crate::coll::Series;
+use crate::dynamic::Tie;
 use crate::p2p::SendBuffers;
 use crate::runtime::Runtime;
 use crate::topology::Attached;
@@ -47,6 +51,13 @@ struct State {
     topology: OnceLock<Arc<Attached>>,
     /// Both groups of an intercommunicator as one, made on first use.
     whole: OnceLock<Comm>,
+    /// The same on a context that is never revoked.
+    spare: OnceLock<Comm>,
+    /// How many deaths of its members the program has accepted.
+    acknowledged: AtomicU32,
+    /// Its tie to other jobs, which outlasts it; or else one that does not.
+    lasting_tie: Mutex<Option<ManuallyDrop<Tie>>>,
+    passing_tie: OnceLock<Tie>,
 }
 
 impl Comm {
@@ -62,7 +73,7 @@ impl Comm {
             Some(remote) => (remote, Some(group)),
             None => (group, None),
         };
-        Self(Arc::new(State {
+        let comm = Self(Arc::new(State {
             runtime,
             context: context.into(),
             rank,
@@ -77,7 +88,26 @@ impl Comm {
             stock: Stock::default(),
             topology: OnceLock::new(),
             whole: OnceLock::new(),
-        }))
+            spare: OnceLock::new(),
+            acknowledged: AtomicU32::new(0),
+            lasting_tie: Mutex::default(),
+            passing_tie: OnceLock::new(),
+        }));
+        comm.enrol();
+        comm
+    }
+
+    /// Counts a new communicator among those that connect this job to others.
+    fn tie(&self) {
+        if let Some(tie) = self.new_tie() {
+            *self.0.lasting_tie.lock().unwrap_or_else(PoisonError::into_inner) =
+                Some(ManuallyDrop::new(tie));
+        }
+    }
+
+    pub(crate) fn take_tie(&self) -> Option<Tie> {
+        let tie = self.0.lasting_tie.lock().unwrap_or_else(PoisonError::into_inner).take();
+        tie.map(ManuallyDrop::into_inner)
     }
 
     /// Another reference to the same communicator, for an operation that may outlive this one.

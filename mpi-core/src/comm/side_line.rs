@@ -1,15 +1,17 @@
 //! Messages for constructors that involve only some of a communicator's members, or no
 //! communicator at all. Neither the program's receives nor collectives can match them.
 
+use std::hash::Hasher;
+
 use crate::engine::Envelope;
 use crate::runtime::{LANES, Runtime};
 use crate::transport::Process;
-use crate::{Comm, Element, Group, RecvBuffer, Result, SendBuffer, Tag};
+use crate::{Comm, Element, Error, ErrorClass, Group, RecvBuffer, Result, SendBuffer, Tag};
 
 /// The lane of a communicator that carries these messages.
 const LANE: u64 = 3;
 /// Set in the contexts that come from names, and in no minted one.
-const NAMED: u64 = 1 << 63;
+pub(super) const NAMED: u64 = 1 << 63;
 /// The bits of an envelope's source that tell senders apart. Those above hold the purpose.
 const SENDER_BITS: u32 = 28;
 
@@ -20,6 +22,31 @@ pub enum Purpose {
     CreateIntercomm,
     Connect,
     Partition,
+}
+
+/// FNV-1a, which unlike the standard library's hash is the same in every build.
+pub struct Fingerprint(u64);
+
+impl Default for Fingerprint {
+    fn default() -> Self {
+        Self(0xcbf2_9ce4_8422_2325)
+    }
+}
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        let step = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        self.0 = bytes.iter().fold(self.0, step);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
+
+/// The first lane of the context that a fingerprint stands for.
+pub fn named_context(fingerprint: u64) -> u64 {
+    NAMED | fingerprint.wrapping_mul(LANES)
 }
 
 /// A context and tag that several processes arrive at without talking.
@@ -41,11 +68,14 @@ impl SideLine {
     }
 
     pub fn named(name: &str, purpose: Purpose) -> Self {
-        // FNV-1a, which unlike the standard library's hash is the same in every build.
-        let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-        });
-        Self { context: NAMED | hash.wrapping_mul(LANES) | LANE, purpose, tag: (hash >> 61) as u32 }
+        let mut hash = Fingerprint::default();
+        hash.write(name.as_bytes());
+        Self { context: named_context(hash.0) + LANE, purpose, tag: (hash.0 >> 61) as u32 }
+    }
+
+    /// Sets whether what is sent [unexpectedly](Self::knock) on it may wait here.
+    pub fn set_open(self, is_open: bool) {
+        Runtime::get().engine().set_door(self.context, is_open);
     }
 
     pub fn envelope(self, sender: Option<Process>) -> Envelope {
@@ -79,9 +109,14 @@ impl SideLine {
             .map(drop)
     }
 
-    /// Sends to a process that does not know whom to expect.
-    pub fn send_unexpectedly(self, to: Process, bytes: &[u8]) -> Result<()> {
-        Runtime::get().send((to, self.envelope(None), SendBuffer::from(bytes).data), false)
+    /// Sends to a process that does not know whom to expect. Unless this line is
+    /// [open](Self::set_open) there, zeros come back on `answers`.
+    pub fn knock(self, to: Process, bytes: &[u8], answers: Self) -> Result<()> {
+        let (runtime, knock, rebuff) =
+            (Runtime::get(), self.envelope(None), answers.envelope(Some(to)));
+        runtime.send((to, knock, SendBuffer::from(bytes).data), false)?;
+        runtime.engine().try_door(to, knock, rebuff);
+        Ok(())
     }
 
     /// Receives from a process, or what was sent unexpectedly, unless `gives_up` first says so.
@@ -105,14 +140,18 @@ impl SideLine {
     pub fn spread_context(self, group: &Group, rank: u32) -> Result<u64> {
         let reach =
             if rank == 0 { group.size().next_power_of_two() } else { 1 << rank.trailing_zeros() };
-        let mut context = [0];
+        // No context is zero, which tells those further down that a member is lost.
+        let (mut context, mut received) = ([0], Ok(()));
         match rank.checked_sub(reach).and_then(|parent| group.process(parent)) {
-            Some(parent) => self.receive(parent, &mut context)?,
+            Some(parent) => received = self.receive(parent, &mut context),
             None => context[0] = Runtime::get().fresh_contexts(1),
         }
         for child in (0..reach.ilog2()).rev().filter_map(|bit| group.process(rank + (1 << bit))) {
-            self.send(child, &context)?;
+            self.send(child, &context).or_else(Error::unless_loss)?;
         }
-        Ok(context[0])
+        match received.map(|()| context)? {
+            [0] => Err(Error::new(ErrorClass::ProcFailed, "a member of the group has died")),
+            [context] => Ok(context),
+        }
     }
 }

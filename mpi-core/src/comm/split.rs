@@ -98,6 +98,7 @@ impl Comm {
         let order = u64::from(color.unwrap_or(NO_COLOR)) << 32 | u64::from(key as u32 ^ 1 << 31);
         let mut entries: SmallVec<[Entry; 32]> = smallvec![[0; 2]; whole.size() as usize];
         whole.allgather(&[order, self.mint(1)][..], entries.as_flattened_mut())?;
+        self.confirm()?;
         let Some(color) = color else { return Ok(None) };
 
         let everyone = entries.iter().zip(whole.group().processes());

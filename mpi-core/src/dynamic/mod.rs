@@ -9,6 +9,7 @@ mod spawn;
 mod ties;
 
 pub use port::Port;
+pub(crate) use ties::Tie;
 
 use crate::{Bridge, Comm, Error, ErrorClass, Result};
 

@@ -7,6 +7,7 @@ use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
 use crate::comm::side_line::{Purpose, SideLine};
+use crate::engine::Engine;
 use crate::runtime::{CARD_BYTES, Invitation, Runtime};
 use crate::transport::Process;
 use crate::{Bridge, Comm, Error, ErrorClass, Result, Universe};
@@ -25,11 +26,16 @@ fn refusal(problem: impl std::fmt::Display) -> Error {
     Error::new(ErrorClass::Port, problem)
 }
 
+fn door(name: &str) -> SideLine {
+    SideLine::named(name, Purpose::Connect)
+}
+
 /// The other side's yes or no, unless it has gone or `gives_up` says so first.
 fn answer(line: SideLine, from: Process, gives_up: impl Fn() -> bool) -> Result<Option<bool>> {
-    let mut word = [0];
-    let came = line
-        .receive_unless(Some(from), &mut word, || gives_up() || !Runtime::get().has_link(from))?;
+    let mut word = [0; Engine::LONGEST_REBUFF];
+    let came =
+        line.receive_unless(Some(from), &mut word, || gives_up() || !Runtime::get().has_link(from));
+    let came = came.or_else(|error| error.unless_loss().map(|()| false))?;
     Ok(came.then_some(word[0] != 0))
 }
 
@@ -40,7 +46,9 @@ impl Port {
     /// Without `listens`, only processes that share this one's memory can connect.
     pub(super) fn open(listens: bool) -> Result<Self> {
         let invitation = Runtime::get().invite(listens)?;
-        Ok(Self { name: invitation.text(), invitation })
+        let port = Self { name: invitation.text(), invitation };
+        door(&port.name).set_open(true);
+        Ok(port)
     }
 
     /// One word, which lets whoever has it connect. Keep it like a password.
@@ -48,11 +56,11 @@ impl Port {
         &self.name
     }
 
-    /// The next guest that has not withdrawn. Unless it `waits`, only one that is here already.
-    fn next_guest(&self, waits: bool) -> Result<Option<Bridge>> {
-        let (runtime, door) = (Runtime::get(), SideLine::named(&self.name, Purpose::Connect));
+    /// The next guest that has not withdrawn. Once it `gives_up`, only one that is here already.
+    fn next_guest(&self, gives_up: impl Fn() -> bool) -> Result<Option<Bridge>> {
+        let (runtime, door) = (Runtime::get(), door(&self.name));
         let mut knock = [0; KNOCK_BYTES];
-        while door.receive_unless(None, &mut knock, || !waits)? {
+        while door.receive_unless(None, &mut knock, &gives_up)? {
             let (card, context) = knock.split_last_chunk().expect("a knock ends with a context");
             let line = SideLine::on(u64::from_ne_bytes(*context), Purpose::Connect);
             let guest = runtime.meet(card)?;
@@ -68,10 +76,12 @@ impl Port {
         Ok(None)
     }
 
-    pub(super) fn let_in(&self) -> Result<Bridge> {
+    /// Waits for a guest, for as long as `check` finds nothing wrong.
+    pub(super) fn let_in(&self, check: impl Fn() -> Result<()>) -> Result<Bridge> {
         loop {
-            let Some(bridge) = self.next_guest(true)? else { continue };
-            bridge.line.send(bridge.remote_leader, &[1u8])?;
+            check()?;
+            let Some(bridge) = self.next_guest(|| check().is_err())? else { continue };
+            bridge.line.send(bridge.remote_leader, &[1u8]).or_else(Error::unless_loss)?;
             if answer(bridge.line, bridge.remote_leader, || false)? == Some(true) {
                 return Ok(bridge);
             }
@@ -82,7 +92,8 @@ impl Port {
 
 impl Drop for Port {
     fn drop(&mut self) {
-        while let Ok(Some(Bridge { line, remote_leader, .. })) = self.next_guest(false) {
+        door(&self.name).set_open(false);
+        while let Ok(Some(Bridge { line, remote_leader, .. })) = self.next_guest(|| true) {
             // A guest that cannot be told gives up by itself.
             let _ = line.send(remote_leader, &[0u8]);
             Runtime::get().part_unless_tied(remote_leader);
@@ -97,9 +108,9 @@ pub(super) fn knock(name: &str, patience: Option<Duration>) -> Result<Bridge> {
     runtime.try_to_link(owner).map_err(refusal)?;
     let context = runtime.fresh_contexts(1);
     let knock = [runtime.own_card(false, Some(&seal))?, context.to_ne_bytes().into()].concat();
-    SideLine::named(name, Purpose::Connect).send_unexpectedly(owner, &knock)?;
-
     let line = SideLine::on(context, Purpose::Connect);
+    door(name).knock(owner, &knock, line).or_else(Error::unless_loss)?;
+
     let welcome =
         answer(line, owner, || patience.is_some_and(|patience| began.elapsed() >= patience))?;
     if welcome == Some(false) || !runtime.has_link(owner) {
@@ -137,8 +148,9 @@ impl Universe {
         })?;
         let theirs = String::from_utf8_lossy(&theirs);
         let theirs = theirs.trim_end();
-        self.own()
-            .join(0, || if port.name() < theirs { port.let_in() } else { knock(theirs, None) })
+        self.own().join(0, || {
+            if port.name() < theirs { port.let_in(|| Ok(())) } else { knock(theirs, None) }
+        })
     }
 }
 
@@ -152,7 +164,7 @@ impl Comm {
     ) -> Result<Self> {
         // The port stays open until the cards under its seal have been read.
         let mut held = None;
-        self.join_at_root(root, || held.insert(port()?).let_in())
+        self.join_at_root(root, || held.insert(port()?).let_in(|| self.require_whole()))
     }
 
     /// Connects to a group that [accepts](Self::accept). Only the `root` is asked for the name of

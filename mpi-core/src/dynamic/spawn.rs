@@ -4,6 +4,7 @@ use mpi_launch::Program;
 
 use super::port::{Port, knock};
 use crate::runtime::{PARENT_SEGMENT_VARIABLE, launcher};
+use crate::transport::Identity;
 use crate::{Comm, Error, ErrorClass, Result};
 
 impl Comm {
@@ -26,10 +27,16 @@ impl Comm {
                 |program: &Program| program.hosts.is_some() || program.host_file.is_some();
             let stay_here = launcher().spawns_here() && !programs.iter().any(is_placed);
             let port = held.insert(Port::open(!(stay_here && runtime.shares_with_children()?))?);
-            launcher()
-                .spawn(&programs, port.name())
-                .map_err(|cause| Error::new(ErrorClass::Spawn, cause))?;
-            port.let_in()
+            self.require_whole()?;
+            let job = launcher().spawn(&programs, port.name());
+            let job = job.map_err(|cause| Error::new(ErrorClass::Spawn, cause))?;
+            let leader = runtime.engine().transports.directory.number(Identity { job, rank: 0 });
+            port.let_in(|| match runtime.engine().is_dead(leader) {
+                true => {
+                    Err(Error::new(ErrorClass::Spawn, "a child died before it had initialized"))
+                }
+                false => Ok(()),
+            })
         })
     }
 

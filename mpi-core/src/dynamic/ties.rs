@@ -1,64 +1,158 @@
-//! Which processes of other jobs this one is connected to.
+//! Which processes of other jobs this one is connected to, and parting from them.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::hash::Hasher;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::runtime::Runtime;
-use crate::transport::Process;
-use crate::{Comm, Result};
+use mpi_launch::fate::Report;
 
-/// For each of them, the communicators in common that have not been disconnected. As the standard
-/// says, one that is only freed still counts.
-static TIES: Mutex<BTreeMap<Process, usize>> = Mutex::new(BTreeMap::new());
+use crate::comm::side_line::{Fingerprint, named_context};
+use crate::runtime::{Runtime, launcher};
+use crate::transport::Process;
+use crate::{Comm, Group, Result};
+
+/// The communicators with strangers that have not been disconnected. As the standard says, one that
+/// is only freed still counts.
+struct Ties {
+    /// Their number for each set of members, and those members, by the set's fingerprint.
+    circles: BTreeMap<u64, (usize, Group)>,
+    /// The circles that each stranger is in, and the strangers of each job that are in any.
+    processes: BTreeMap<Process, usize>,
+    jobs: BTreeMap<u64, usize>,
+}
+
+static TIES: Mutex<Ties> = Mutex::new(Ties {
+    circles: BTreeMap::new(),
+    processes: BTreeMap::new(),
+    jobs: BTreeMap::new(),
+});
 /// Other jobs are first met in an intercommunicator. Until then, no other needs to be searched.
 static MAY_KNOW_STRANGERS: AtomicBool = AtomicBool::new(false);
 
-fn ties() -> MutexGuard<'static, BTreeMap<Process, usize>> {
+fn ties() -> MutexGuard<'static, Ties> {
     TIES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Counts up or down, and says whether that was from zero or to it.
+fn count<K: Ord>(counts: &mut BTreeMap<K, usize>, key: K, is_up: bool) -> bool {
+    match counts.entry(key) {
+        Entry::Vacant(place) => is_up && *place.insert(1) == 1,
+        Entry::Occupied(place) if !is_up && *place.get() == 1 => place.remove() == 1,
+        Entry::Occupied(mut place) => {
+            *place.get_mut() = if is_up { place.get() + 1 } else { place.get() - 1 };
+            false
+        }
+    }
+}
+
+/// A communicator's place among the ties, by its circle. Dropping it undoes that.
+pub(crate) struct Tie(u64);
+
+impl Tie {
+    fn new(comm: &Comm) -> Self {
+        let runtime = comm.runtime();
+        let groups = [comm.group()].into_iter().chain(comm.remote_group());
+        let identify = |process| (runtime.identity(process), process);
+        let mut members: Vec<_> = groups.flat_map(Group::processes).map(identify).collect();
+        members.sort_unstable();
+        let mut circle = Fingerprint::default();
+        members.iter().for_each(|(it, _)| circle.write(bytemuck::bytes_of(&it.to_words())));
+        let (circle, mut ties) = (circle.finish(), ties());
+        if let Some((communicators, _)) = ties.circles.get_mut(&circle) {
+            *communicators += 1;
+        } else {
+            let members = members.into_iter().map(|(_, process)| process).collect();
+            ties.count_members(&members, true);
+            ties.circles.insert(circle, (1, members));
+        }
+        Self(circle)
+    }
+}
+
+impl Drop for Tie {
+    fn drop(&mut self) {
+        let mut ties = ties();
+        let Entry::Occupied(mut circle) = ties.circles.entry(self.0) else { return };
+        circle.get_mut().0 -= 1;
+        if circle.get().0 == 0 {
+            let (_, members) = circle.remove();
+            ties.count_members(&members, false);
+        }
+    }
+}
+
+impl Ties {
+    fn count_members(&mut self, members: &Group, is_tied: bool) {
+        let runtime = Runtime::get();
+        for process in members.processes().filter(|&process| process >= runtime.processes) {
+            let job = runtime.identity(process).job;
+            if count(&mut self.processes, process, is_tied) && count(&mut self.jobs, job, is_tied) {
+                // A launcher that cannot be told has gone, and this process is about to.
+                let _ = runtime.report(&Report::Tie { job, is_tied });
+            }
+        }
+    }
 }
 
 impl Comm {
     fn strangers(&self) -> impl Iterator<Item = Process> {
         let groups = [self.group()].into_iter().chain(self.remote_group());
-        groups
-            .flat_map(|group| group.processes())
-            .filter(|&process| process >= self.runtime().processes)
+        groups.flat_map(Group::processes).filter(|&process| process >= self.runtime().processes)
     }
 
-    /// Counts a new communicator.
-    pub(crate) fn tie(&self) {
-        if MAY_KNOW_STRANGERS.load(Relaxed) || self.is_inter() {
-            for process in self.strangers() {
-                MAY_KNOW_STRANGERS.store(true, Relaxed);
-                *ties().entry(process).or_default() += 1;
-            }
-        }
+    #[inline]
+    pub(crate) fn has_strangers(&self) -> bool {
+        (MAY_KNOW_STRANGERS.load(Relaxed) || self.is_inter()) && self.strangers().next().is_some()
     }
 
-    /// [Releases](Self::release) the communicator, and waits until all members have. A process of
-    /// another job with which no other communicator is shared may then fail without harm to this one.
+    /// Counts a new communicator, if it has strangers.
+    pub(crate) fn new_tie(&self) -> Option<Tie> {
+        self.has_strangers().then(|| {
+            MAY_KNOW_STRANGERS.store(true, Relaxed);
+            Tie::new(self)
+        })
+    }
+
+    /// [Releases](Self::release) the communicator, and waits until all members have, unless one has
+    /// died. A process of another job with which no other communicator is shared may then fail
+    /// without harm to this one.
     pub fn disconnect(&self) -> Result<()> {
+        let meet = || self.whole().barrier().or_else(|error| error.unless_loss());
         self.release()?;
-        self.whole().barrier()?;
-        for process in self.strangers() {
-            if let Entry::Occupied(mut count) = ties().entry(process) {
-                *count.get_mut() -= 1;
-                if *count.get() == 0 {
-                    count.remove();
-                }
-            }
-            self.runtime().part_unless_tied(process);
-        }
+        meet()?;
+        let Some(tie) = self.take_tie() else { return Ok(()) };
+        drop(tie);
+        let runtime = self.runtime();
+        let is_kin = |&process: &Process| runtime.number_of(process).is_some();
+        self.strangers().filter(is_kin).for_each(|process| runtime.part_unless_tied(process));
+        // No member may go on, and perhaps crash, while the launcher takes another for tied to it.
+        launcher().catch_up().map_err(crate::runtime::other)?;
+        meet()?;
+        self.strangers().for_each(|process| runtime.part_unless_tied(process));
         Ok(())
     }
 }
 
 impl Runtime {
     pub(super) fn part_unless_tied(&self, process: Process) {
-        if process >= self.processes && !ties().contains_key(&process) {
+        if process >= self.processes && !ties().processes.contains_key(&process) {
             self.part_from(process);
         }
+    }
+
+    /// Waits until the processes of other jobs that this one is connected to have got here. Those
+    /// that `mpiexec` will wait for are left to it.
+    pub(crate) fn await_connected(&'static self) -> Result<()> {
+        // Every member goes through its circles in the order of their fingerprints.
+        let circles = ties().circles.clone();
+        circles.into_iter().try_for_each(|(circle, (_, members))| {
+            let comm = Comm::new(self, named_context(circle), members, None);
+            match comm.surviving_members() {
+                Some(_) => Ok(()),
+                None => comm.barrier().or_else(|error| error.unless_loss()),
+            }
+        })
     }
 }

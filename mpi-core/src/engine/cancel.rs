@@ -8,7 +8,16 @@ use crate::transport::Process;
 impl Engine {
     /// Tries to cancel a send or a receive. Either way it completes, and then tells which it was.
     pub fn cancel(&mut self, id: RequestId) {
-        let Protocol { requests, posted, peers, .. } = &mut self.protocol;
+        self.protocol.cancel(id);
+        if let Role::Send(sending) = self.protocol.requests[id].role {
+            self.send_controls(sending.peer);
+        }
+    }
+}
+
+impl Protocol {
+    pub(super) fn cancel(&mut self, id: RequestId) {
+        let Self { requests, posted, peers, .. } = self;
         let slot = &mut requests[id];
         match &mut slot.role {
             _ if slot.is_complete => {}
@@ -23,22 +32,19 @@ impl Engine {
                 let mut ends =
                     (0..starts.len()).flat_map(|depth| [depth, starts.len() - 1 - depth]);
                 starts.remove(ends.find(|&place| starts[place] == id).expect("it is queued"));
-                requests.complete_cancelled(id);
+                self.end_withdrawn(id);
             }
-            Role::Send(sending) => {
+            Role::Send(sending) if !sending.wants_revoking => {
                 let peer = sending.peer;
                 sending.wants_revoking = true;
                 if peers.get(peer).starts.front() != Some(&id) {
-                    self.protocol.revoke_if_wanted(id);
-                    self.send_controls(peer);
+                    self.revoke_if_wanted(id);
                 }
             }
             _ => {}
         }
     }
-}
 
-impl Protocol {
     /// To be called once the prefix has gone, since the revocation would overtake it.
     pub(super) fn revoke_if_wanted(&mut self, send: RequestId) {
         let slot = &self.requests[send];

@@ -28,6 +28,10 @@ impl Flow {
         self.until_look > 0
     }
 
+    pub fn forget(&mut self, peer: Process) {
+        self.throttled.retain(|&other| other != peer);
+    }
+
     pub fn take_look(&mut self) -> bool {
         let is_due = self.until_look <= 0;
         if is_due {

@@ -4,7 +4,9 @@
 mod cancel;
 mod data;
 mod direct;
+mod doors;
 mod flow;
+mod losses;
 mod managed;
 mod matching;
 mod packet;
@@ -17,12 +19,14 @@ mod survey;
 mod tally;
 mod unexpected;
 
+use std::collections::BTreeSet;
 use std::io;
 
 use mpi_shm::Header;
 
 pub use data::Data;
 pub use direct::{SingleCopy, UNREAD_TAG};
+pub use losses::{Loss, is_troubled};
 pub use managed::{Managed, Starter, Task};
 pub use packet::{ANY, Envelope};
 pub use receive::Receipt;
@@ -61,6 +65,8 @@ struct Protocol {
     peers: Peers,
     flow: Flow,
     inflow: Inflow,
+    losses: losses::Losses,
+    doors: BTreeSet<u64>,
     tally: Option<Box<tally::Tally>>,
 }
 
@@ -74,6 +80,8 @@ impl Engine {
             peers: Peers::default(),
             flow: Flow::new(unexpected_limit),
             inflow: Inflow::default(),
+            losses: Default::default(),
+            doors: BTreeSet::new(),
             tally: None,
         };
         Self { transports, protocol, next_sender: 0, direct: Policy::default() }
@@ -167,6 +175,10 @@ impl Protocol {
         payload: &[u8],
         may_store: bool,
     ) -> bool {
+        // A process that was cut off may live on, but its transfers have been ended.
+        if self.losses.is_dead(peer) {
+            return true;
+        }
         if header.kind == kind::PIECE {
             self.on_piece(peer, header.words[0] as RequestId, header.words[1] as usize, payload);
             return true;
@@ -181,9 +193,11 @@ impl Protocol {
             kind::SETTLE => self.requests.account(details.send, details.range().len()),
             kind::PLACED => self.account_received(peer, details.receive, details.range().len()),
             kind::REVOKE => self.on_revoke(peer, envelope, details.send),
-            kind::REVOKED => self.requests.complete_cancelled(details.send),
+            kind::REVOKED => self.end_withdrawn(details.send),
+            kind::CLOSE => self.revoke(envelope.context, envelope.source != 0),
+            kind::TRY_DOOR => self.on_try_door(peer, envelope, details),
             kind::THROTTLE | kind::RESUME => {
-                self.peers.get(peer).throttles = header.kind == kind::THROTTLE
+                self.peers.set_throttles(peer, header.kind == kind::THROTTLE)
             }
             other => unreachable!("process {peer} sent a packet of kind {other}"),
         }

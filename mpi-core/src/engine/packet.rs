@@ -73,6 +73,10 @@ pub mod kind {
     /// Too many messages wait at the receiver: send no more bytes before they are asked for.
     pub const THROTTLE: u8 = 8;
     pub const RESUME: u8 = 9;
+    /// Words: the context of a communicator that has been revoked, and whether it has two groups.
+    pub const CLOSE: u8 = 10;
+    /// Words: the envelope of a knock. Details: in `start` and `end`, that of its rebuff.
+    pub const TRY_DOOR: u8 = 11;
 }
 
 /// The payload of every packet that carries no message bytes.

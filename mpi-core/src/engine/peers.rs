@@ -33,6 +33,8 @@ pub struct Peer {
     pub experience: Experience,
     /// It has asked this process to hold back.
     pub throttles: bool,
+    /// That, or each message must be checked because of a loss.
+    is_held: bool,
     /// This process has asked it to.
     pub is_throttled: bool,
     pub is_in_backlog: bool,
@@ -52,13 +54,42 @@ pub struct Peers {
     peers: Vec<Option<Box<Peer>>>,
     /// The peers for which there is work.
     pub backlog: Vec<Process>,
+    holds_all: bool,
 }
 
 impl Peers {
     /// Whether a message may go straight out, overtaking none and breaking no promise.
     #[inline(always)]
     pub fn is_clear(&self, process: Process) -> bool {
+        matches!(self.peers.get(process as usize), Some(Some(peer)) if peer.starts.is_empty() && !peer.is_held)
+    }
+
+    /// As [`is_clear`](Self::is_clear), apart from losses.
+    pub fn would_be_clear(&self, process: Process) -> bool {
         matches!(self.peers.get(process as usize), Some(Some(peer)) if peer.starts.is_empty() && !peer.throttles)
+    }
+
+    pub fn set_throttles(&mut self, process: Process, throttles: bool) {
+        let is_held = throttles || self.holds_all;
+        let peer = self.get(process);
+        (peer.throttles, peer.is_held) = (throttles, is_held);
+    }
+
+    /// Makes no peer clear from now on.
+    pub fn hold_all(&mut self) {
+        self.holds_all = true;
+        self.peers.iter_mut().flatten().for_each(|peer| peer.is_held = true);
+    }
+
+    /// Drops all work for a dead peer, which is never clear again.
+    pub fn shun(&mut self, process: Process) {
+        let peer = self.get(process);
+        *peer = Peer {
+            throttles: true,
+            is_held: true,
+            is_in_backlog: peer.is_in_backlog,
+            ..Peer::default()
+        };
     }
 
     #[inline]
@@ -66,7 +97,8 @@ impl Peers {
         if process as usize >= self.peers.len() {
             self.peers.resize_with(process as usize + 1, || None);
         }
-        self.peers[process as usize].get_or_insert_default()
+        self.peers[process as usize]
+            .get_or_insert_with(|| Box::new(Peer { is_held: self.holds_all, ..Peer::default() }))
     }
 
     /// A peer that is about to be given work.

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use mpi_shm::Header;
 
-use super::packet::{Control, Details, Envelope, NO_REQUEST, kind};
+use super::packet::{ANY, Control, Details, Envelope, NO_REQUEST, kind};
 use super::peers::Arriving;
 use super::requests::{RequestId, Role};
 use super::send::answered_len;
 use super::unexpected::{Arrival, MessageId};
-use super::{Data, Engine, Protocol};
+use super::{Data, Engine, Protocol, is_troubled};
 use crate::transport::Process;
 use crate::{Error, ErrorClass, Result};
 
@@ -47,7 +47,7 @@ impl Inflow {
         self.bytes += bytes;
     }
 
-    fn end(&mut self, bytes: usize) {
+    pub(super) fn end(&mut self, bytes: usize) {
         self.unfinished -= 1;
         // In a steady overlap of short ones, each may well be read as soon as it has come.
         self.bytes = if self.unfinished == 0 {
@@ -133,9 +133,15 @@ impl Engine {
     }
 
     #[inline(always)]
-    pub fn start_receive(&mut self, pattern: Envelope, data: Data) -> Result<RequestId> {
-        // The slot's envelope is not read before the match.
-        let receive = self.protocol.requests.open(Role::Posted, Envelope::default(), data)?;
+    pub fn start_receive(
+        &mut self,
+        peer: Option<Process>,
+        pattern: Envelope,
+        data: Data,
+    ) -> Result<RequestId> {
+        // Until the match, the slot's envelope holds only the process that is waited for.
+        let awaited = Envelope { source: peer.unwrap_or(ANY), ..Envelope::default() };
+        let receive = self.protocol.requests.open(Role::Posted, awaited, data)?;
         if self.protocol.unexpected.is_empty() || !self.adopt_waiting(receive, pattern.rebuilt()) {
             self.protocol.posted.push(receive, pattern);
         }
@@ -144,7 +150,14 @@ impl Engine {
 
     #[inline(never)]
     fn adopt_waiting(&mut self, receive: RequestId, pattern: Envelope) -> bool {
-        self.protocol.unexpected.find(pattern).map(|message| self.adopt(receive, message)).is_some()
+        let is_closed = self.protocol.losses.is_closed(pattern.context);
+        if let Some(message) = self.protocol.unexpected.find(pattern).filter(|_| !is_closed) {
+            self.adopt(receive, message);
+            return true;
+        }
+        let peer = self.protocol.requests[receive].envelope.source;
+        let loss = is_troubled().then(|| self.refusal(pattern.context, peer)).flatten();
+        loss.map(|loss| self.protocol.fail(receive, pattern, loss)).is_some()
     }
 
     /// Finds the message that a receive would, with its envelope and length. If it `claims` the
@@ -229,6 +242,7 @@ impl Engine {
             *arriving = Arriving::Receive(receive);
         }
         protocol.accept(peer, receive, envelope, *details, &bytes);
+        protocol.fail_if_cut_short(peer, receive);
         // The sender may be waiting, and this process may not call again for long.
         self.answer(peer);
     }
@@ -307,7 +321,11 @@ impl Protocol {
         let arrival = arrival();
         let peer = arrival.peer;
         self.count(super::EventKind::Unexpected, peer, envelope, arrival.message_len());
+        let is_useless = self.losses.is_closed(envelope.context) && arrival.is_whole();
         let message = self.unexpected.store(envelope, arrival);
+        if is_useless {
+            self.unexpected.remove(message);
+        }
         self.throttle_if_full(peer);
         message
     }
@@ -348,6 +366,7 @@ impl Protocol {
         let body = prefix..slot.data.len().clamp(prefix, message_len);
         slot.remaining = body.end;
         self.inflow.begin(message_len);
+        self.losses.note_sender(receive, peer);
         if details.send != NO_REQUEST {
             let unwanted = answered_len(&details) - body.len();
             if unwanted > 0 {

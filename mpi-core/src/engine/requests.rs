@@ -133,6 +133,16 @@ impl Requests {
         (0..).zip(&self.slots)
     }
 
+    pub fn ids(&self) -> std::ops::Range<RequestId> {
+        FIRST_ID..self.slots.len() as RequestId
+    }
+
+    /// Has every wait look at its requests again.
+    pub fn stir(&mut self) {
+        self.completions += 1;
+        self.doorbell.ring();
+    }
+
     /// The slots in use.
     pub fn len(&self) -> usize {
         self.slots.len() - self.vacant.len() - FIRST_ID as usize

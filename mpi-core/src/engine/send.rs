@@ -6,7 +6,7 @@ use mpi_shm::Header;
 
 use super::packet::{Control, Details, Envelope, NO_REQUEST, kind};
 use super::requests::{RequestId, Role, Sending};
-use super::{Data, Engine, PACKET_WEIGHT, TURN_BYTES};
+use super::{Data, Engine, PACKET_WEIGHT, TURN_BYTES, is_troubled};
 use crate::transport::Process;
 use crate::{Error, ErrorClass, Result};
 
@@ -30,8 +30,18 @@ impl Engine {
     /// Sends a short message now, if nothing stands in its way.
     #[inline(always)]
     pub fn try_send(&mut self, peer: Process, envelope: Envelope, data: &mut Data) -> bool {
-        self.may_send_whole(peer, data.len())
+        (self.may_send_whole(peer, data.len())
+            || self.may_send_warily(peer, envelope.context, data.len()))
             && send_whole(&mut self.transports, peer, envelope, data)
+    }
+
+    #[cold]
+    fn may_send_warily(&mut self, peer: Process, context: u64, len: usize) -> bool {
+        is_troubled()
+            && len <= LONGEST_WHOLE
+            && self.protocol.peers.would_be_clear(peer)
+            && !self.protocol.losses.is_closed(context)
+            && self.protocol.flow.spend(len)
     }
 
     /// Starts a send of any kind. A synchronous one completes only once it has been matched.
@@ -44,12 +54,18 @@ impl Engine {
         is_synchronous: bool,
     ) -> Result<RequestId> {
         let unreachable = |cause| Error::new(ErrorClass::Other, cause);
-        self.transports.connect(peer).map_err(unreachable)?;
+        if !self.is_dead(peer) {
+            self.transports.connect(peer).map_err(unreachable)?;
+        }
         if self.protocol.flow.take_look() {
             self.progress().map_err(unreachable)?;
         }
         let sending = Sending { peer, is_synchronous, is_announced: false, wants_revoking: false };
         let send = self.protocol.requests.open(Role::Send(sending), envelope, data)?;
+        if let Some(loss) = self.refusal(envelope.context, peer) {
+            self.protocol.fail(send, envelope, loss);
+            return Ok(send);
+        }
         self.protocol.peers.busy(peer).starts.push_back(send);
         // The whole prefix, so that the message needs no further call if it fits.
         self.send_controls(peer);

@@ -4,7 +4,7 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 use super::matching::Waiting;
-use super::packet::{Details, Envelope};
+use super::packet::{Details, Envelope, NO_REQUEST};
 use crate::transport::Process;
 
 /// An index into the store.
@@ -36,6 +36,12 @@ impl Arrival {
 
     pub fn message_len(&self) -> usize {
         self.announcement.as_ref().map_or(self.bytes.len(), |details| details.end as usize)
+    }
+
+    /// Whether all of it has come, and its sender waits for nothing.
+    pub fn is_whole(&self) -> bool {
+        self.bytes.len() == self.message_len()
+            && self.announcement.as_ref().is_none_or(|details| details.send == NO_REQUEST)
     }
 
     fn cost(&self) -> usize {
@@ -100,6 +106,25 @@ impl Unexpected {
     pub fn unclaimed(&self) -> impl Iterator<Item = (Envelope, &Arrival)> {
         let unclaimed = self.arrivals.iter().filter(|(_, arrival)| !arrival.is_claimed);
         unclaimed.map(|(message, arrival)| (self.waiting.envelope(message as MessageId), arrival))
+    }
+
+    pub fn find_from(&self, peer: Process, envelope: Envelope) -> Option<MessageId> {
+        self.waiting.bearing(envelope).find(|&message| self.arrivals[message as usize].peer == peer)
+    }
+
+    /// Drops the whole messages that nobody will receive.
+    pub fn discard(&mut self, is_useless: impl Fn(Envelope) -> bool) {
+        let whole = self.arrivals.iter().filter(|(_, it)| it.is_whole() && !it.is_claimed);
+        for message in Vec::from_iter(whole.map(|(message, _)| message as MessageId)) {
+            if is_useless(self.waiting.envelope(message)) {
+                self.remove(message);
+            }
+        }
+    }
+
+    /// Makes [`is_empty`](Self::is_empty) false for good, which sends every receive to search here.
+    pub fn seem_occupied(&mut self) {
+        self.waiting.seem_occupied();
     }
 
     pub fn describe(&self, message: MessageId) -> (Envelope, usize) {

@@ -17,13 +17,13 @@ impl Comm {
         claims: bool,
         blocks: bool,
     ) -> Result<Option<(Message, Status)>> {
-        let Some((_, pattern, _)) = self.incoming(Data::EMPTY, source, tag)? else {
+        let Some((peer, pattern, _)) = self.incoming(Data::EMPTY, source, tag)? else {
             return Ok(Some((Message::FROM_NULL, Status::FROM_NULL)));
         };
         let runtime = self.runtime();
-        let find = || runtime.engine().probe(pattern, claims);
+        let find = || runtime.engine().probe_unless_lost(peer, pattern, claims);
         let found = if blocks { Some(runtime.wait_for(find)) } else { runtime.test_for(find) };
-        Ok(found.map(|(message, envelope, len)| {
+        Ok(found.transpose()?.map(|(message, envelope, len)| {
             (Message(Some(message)), Status::of_message(envelope, len))
         }))
     }

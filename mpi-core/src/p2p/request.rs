@@ -1,6 +1,6 @@
 //! One operation under way: waiting for it, cancelling it, letting it go.
 
-use crate::engine::{Data, Envelope, FIRST_ID, Managed, RequestId, Role, Slot};
+use crate::engine::{Data, Envelope, FIRST_ID, Managed, RequestId, Role, Slot, is_troubled};
 use crate::runtime::Runtime;
 use crate::{Error, ErrorClass, Result, Status};
 
@@ -17,7 +17,8 @@ pub struct Completion {
     pub status: Status,
     /// Why it failed, if it did.
     pub error: Option<Error>,
-    /// Whether the request can be started again. Any other is gone once it has been waited for.
+    /// Whether the request lives on: it can be started again, or has failed with
+    /// [`ProcFailedPending`](ErrorClass::ProcFailedPending). Any other is gone once it has been waited for.
     pub is_persistent: bool,
     /// Whether there was no operation to wait for: the request was null or inactive.
     pub was_idle: bool,
@@ -56,6 +57,12 @@ impl Completion {
             return Self { status, error, is_persistent: false, was_idle: false };
         }
         Self::of(Status { cancelled: slot.is_cancelled, ..Status::EMPTY })
+    }
+
+    /// Whether it has not ended at all, but is a receive from any source that may wait for the dead.
+    #[inline(always)]
+    pub fn is_in_doubt(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.class() == ErrorClass::ProcFailedPending)
     }
 
     /// The status, or the error.
@@ -133,7 +140,7 @@ impl Request {
             {
                 let Some(round) = round else { return Ok(Stage::Inactive) };
                 id = round;
-            } else if slot.is_complete {
+            } else if slot.is_complete || is_troubled() && engine.doubt_about(id).is_some() {
                 break;
             } else {
                 return Ok(Stage::Running);
@@ -159,13 +166,31 @@ impl Request {
             return self.conclude_managed(consumes);
         }
         if !slot.is_complete {
-            return Ok(None);
+            drop(engine);
+            return if is_troubled() { self.conclude_in_doubt(consumes) } else { Ok(None) };
         }
         let completion = Completion::of_transfer(slot);
         if consumes {
             engine.requests().close_transfer(self.0);
         }
         Ok(Some(completion))
+    }
+
+    #[cold]
+    fn conclude_in_doubt(self, consumes: bool) -> Result<Option<Completion>> {
+        let runtime = Runtime::get();
+        let doubt = || runtime.engine().doubt_about(self.0);
+        if doubt().is_none() {
+            return Ok(None);
+        }
+        // A message from the living may have come.
+        runtime.progress();
+        match doubt() {
+            None => self.conclude(consumes),
+            error => {
+                Ok(Some(Completion { error, is_persistent: true, ..Completion::of(Status::EMPTY) }))
+            }
+        }
     }
 
     #[inline(never)]
@@ -181,7 +206,7 @@ impl Request {
             &mut Managed::Persistent { round: Some(round), .. } => {
                 drop(engine);
                 let Some(completion) = Self(round).conclude(consumes)? else { return Ok(None) };
-                if consumes {
+                if consumes && !completion.is_in_doubt() {
                     self.end_round();
                 }
                 return Ok(Some(Completion { is_persistent: true, ..completion }));

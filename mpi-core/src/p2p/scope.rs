@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
+use crate::runtime::Runtime;
 use crate::{
     Comm, Destination, RecvBuffer, Request, Result, SendBuffer, SendMode, Source, Status, Tag,
     TagFilter,
@@ -16,7 +17,7 @@ pub fn scope<'buffers, T>(body: impl FnOnce(&Scope<'buffers>) -> Result<T>) -> R
     let value = body(&scope)?;
     let places = scope.requests.borrow().len();
     (0..places).try_for_each(|place| {
-        scope.take(place).map_or(Ok(()), |request| request.wait()?.into_result().map(drop))
+        scope.take(place).map_or(Ok(()), |request| Runtime::get().finish(request).map(drop))
     })?;
     Ok(value)
 }
@@ -89,6 +90,6 @@ impl Pending<'_, '_> {
 
     /// Waits for its end.
     pub fn wait(self) -> Result<Status> {
-        self.scope.take(self.place).expect("only this takes it").wait()?.into_result()
+        Runtime::get().finish(self.scope.take(self.place).expect("only this takes it"))
     }
 }

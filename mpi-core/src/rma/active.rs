@@ -17,9 +17,9 @@ impl Window {
         }
         self.require_no_exposure_epoch()?;
         let flushed = self.state.flush_all();
-        self.state.comm.barrier()?;
+        let met = self.state.comm.barrier();
         self.epoch.store(if is_last { epoch::NONE } else { epoch::AFTER_FENCE }, Relaxed);
-        flushed
+        met.and(flushed)
     }
 
     fn ranks_of(&self, group: &Group) -> Result<Vec<u32>> {
@@ -61,8 +61,12 @@ impl Window {
         let (state, targets) = (&self.state, self.ranks_of(targets)?);
         for &target in &targets {
             if !is_unchecked {
-                state.runtime.receive(state.from(target, tag::POST, Data::EMPTY))?;
+                let posting =
+                    state.runtime.receive_async(state.from(target, tag::POST, Data::EMPTY));
+                state.runtime.block_on(state.comm.while_whole(posting))?;
             }
+        }
+        for &target in &targets {
             state.peers[target as usize].grant.store(grant::STARTED, Relaxed);
         }
         *lock(&self.started) = targets;
@@ -85,7 +89,8 @@ impl Window {
         self.epoch.store(epoch::NONE, Relaxed);
         for &target in &targets {
             state.peers[target as usize].grant.store(grant::NONE, Relaxed);
-            state.runtime.send(state.to(target, tag::COMPLETE, Data::EMPTY), false)?;
+            flushed = flushed
+                .and(state.runtime.send(state.to(target, tag::COMPLETE, Data::EMPTY), false));
         }
         flushed
     }
@@ -95,6 +100,10 @@ impl Window {
         let mut posted = lock(&self.posted);
         let receives =
             posted.as_mut().ok_or_else(|| misplaced("MPI_Win_post has not opened an epoch"))?;
+        if let Err(error) = self.state.comm.require_whole() {
+            posted.take().into_iter().flatten().for_each(|it| drop(self.state.runtime.awaited(it)));
+            return Err(error);
+        }
         while let Some(receive) = receives.last() {
             let Some(completion) = receive.conclude(true)? else { return Ok(None) };
             receives.pop();

@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
+use crate::runtime::has_died;
+
 /// How a target is locked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LockKind {
@@ -22,6 +24,9 @@ const HOLDERS: u32 = SLEEPERS - 1;
 
 /// Spins before a wait for a few instructions of another process starts to offer the core.
 const SPINS: u32 = 128;
+
+/// What this process leaves in a flag that it holds: one more than its number in the segment.
+static MARK: AtomicU32 = AtomicU32::new(1);
 
 impl LockKind {
     fn weight(self) -> u32 {
@@ -45,32 +50,48 @@ struct Apart<T>(T);
 pub struct Control {
     /// The lock of passive-target epochs.
     epochs: Apart<AtomicU32>,
-    is_updated: Apart<AtomicBool>,
+    is_updated: Apart<AtomicU32>,
     needs_update_lock: Apart<AtomicBool>,
     /// Whether this member, as an origin, is in an accumulate that took no lock.
-    is_unguarded: Apart<AtomicBool>,
+    is_unguarded: Apart<AtomicU32>,
 }
 
 /// Clears a flag when it is dropped.
-pub struct Held<'a>(&'a AtomicBool);
+pub struct Held<'a>(&'a AtomicU32);
 
 impl Drop for Held<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.0.store(false, Release);
+        self.0.store(0, Release);
     }
 }
 
-/// Waits for a flag whose holder waits for nothing, but may have lost its core.
+/// Waits for a flag whose holder waits for nothing, but may have lost its core, or died.
 #[cold]
-fn wait_until_clear(flag: &AtomicBool) {
+fn wait_until_clear(flag: &AtomicU32) {
     let mut spins = 0..SPINS;
-    while flag.load(SeqCst) {
-        if spins.next().is_some() { std::hint::spin_loop() } else { std::thread::yield_now() }
+    while let holder @ 1.. = flag.load(SeqCst) {
+        if spins.next().is_some() {
+            std::hint::spin_loop();
+        } else if has_died(holder - 1) {
+            let _ = flag.compare_exchange(holder, 0, SeqCst, Relaxed);
+        } else {
+            std::thread::yield_now();
+        }
     }
+}
+
+#[inline(always)]
+fn take(flag: &AtomicU32) -> bool {
+    flag.compare_exchange(0, MARK.load(Relaxed), SeqCst, SeqCst).is_ok()
 }
 
 impl Control {
+    /// Says which member of the segment this process is.
+    pub fn hold_as(member: u32) {
+        MARK.store(member + 1, Relaxed);
+    }
+
     /// Takes the epoch lock if it can. Otherwise it sets `mark`, for the holder to find.
     pub fn try_lock(&self, kind: LockKind, mark: u32) -> bool {
         let changed = self.epochs.0.fetch_update(AcqRel, Acquire, |word| {
@@ -105,7 +126,7 @@ impl Control {
     pub fn admit_instruction<'a>(&'a self, origin: &'a Self) -> Held<'a> {
         let needs_lock = &self.needs_update_lock.0;
         // If another thread has the flag, the lock will do as well.
-        if !needs_lock.load(Relaxed) && !origin.is_unguarded.0.swap(true, SeqCst) {
+        if !needs_lock.load(Relaxed) && take(&origin.is_unguarded.0) {
             let held = Held(&origin.is_unguarded.0);
             if !needs_lock.load(SeqCst) {
                 return held;
@@ -127,7 +148,7 @@ impl Control {
 
     #[inline]
     fn lock_updates(&self) -> Held<'_> {
-        while self.is_updated.0.swap(true, Acquire) {
+        while !take(&self.is_updated.0) {
             wait_until_clear(&self.is_updated.0);
         }
         Held(&self.is_updated.0)

@@ -140,7 +140,7 @@ impl Window {
     }
 
     fn open(parent: &Comm, flavor: Flavor, stake: Result<Stake>, info: &Info) -> Result<Self> {
-        let comm = parent.child_for(parent.group().clone())?.expect("this process is a member");
+        let comm = parent.private_twin()?;
         let stake = stake.and_then(|stake| Ok((new_control(comm.runtime(), &stake.part)?, stake)));
         let card = stake.as_ref().map_or(Card::default(), |(control, stake)| Card {
             size: stake.part.size as u64,
@@ -153,6 +153,7 @@ impl Window {
         let state =
             stake.and_then(|(control, stake)| State::new(comm, flavor, control, stake, &cards));
         let state = agree(parent, state.and_then(State::with_agent))?;
+        parent.confirm()?;
         let window = Self {
             service: state.needs_service().then(|| state.start_service()).transpose()?,
             state,
@@ -176,6 +177,7 @@ fn new_control(runtime: &Runtime, part: &Part) -> Result<Block> {
     if isize::try_from(part.size.max(part.unit)).is_err() {
         return Err(Error::new(ErrorClass::Size, "the window does not fit in the address space"));
     }
+    Control::hold_as(runtime.member());
     let block = runtime.allocate(size_of::<Control>(), align_of::<Control>())?;
     // SAFETY: the block is new, and was made to fit.
     unsafe { block.as_ptr().cast::<Control>().write(Control::default()) };

@@ -13,6 +13,7 @@ mod control;
 mod create;
 mod hints;
 mod link;
+mod losses;
 mod passive;
 mod rule;
 mod service;

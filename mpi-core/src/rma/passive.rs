@@ -32,17 +32,18 @@ fn not_locked(rank: u32) -> crate::Error {
 }
 
 impl State {
-    fn acquire(&self, control: &Control, kind: LockKind) {
-        let mut since = None;
+    fn acquire(&self, control: &Control, kind: LockKind) -> Result<()> {
+        let (mut since, mut since_death) = (None, None);
         self.runtime.wait_for(|| {
             let is_tired = since.is_some_and(|since: Instant| since.elapsed() > COURTESY);
             let is_taken = (is_tired || !control.is_spoken_for())
                 && control.try_lock(kind, if is_tired { SLEEPERS } else { 0 });
-            if !is_taken {
-                since.get_or_insert_with(Instant::now);
+            if is_taken {
+                return Some(Ok(()));
             }
-            is_taken.then_some(())
-        });
+            since.get_or_insert_with(Instant::now);
+            self.bear_with_lock(&mut since_death).err().map(Err)
+        })
     }
 
     /// Unlocks, wakes the neighbours that may sleep, and returns the lock's marks.
@@ -98,9 +99,10 @@ impl Window {
         if peer.grant.load(Relaxed) != grant::NONE {
             return Err(misplaced(format_args!("rank {rank} is locked already")));
         }
+        self.state.require_alive(rank)?;
         if let Some(kind) = kind {
             self.keep_lock_order(peer.control().is_none().then_some(rank))?;
-            peer.control().inspect(|control| self.state.acquire(control, kind));
+            peer.control().map_or(Ok(()), |control| self.state.acquire(control, kind))?;
         }
         peer.grant.store(granted, Relaxed);
         self.locks_held.fetch_add(1, Relaxed);
@@ -142,15 +144,20 @@ impl Window {
         self.locks_held.fetch_sub(1, SeqCst);
         kind_of(granted).map_or(Ok(()), |kind| state.release_neighbour(rank, kind))?;
         self.poll_now_and_then();
-        flushed
+        flushed.and(state.require_alive(rank))
     }
 
     /// Opens every target under a shared lock, or under none if it `is_unchecked`.
     pub fn lock_all(&self, is_unchecked: bool) -> Result<()> {
         self.require_no_access_epoch()?;
         if !is_unchecked {
-            let controls = self.state.neighbours().filter_map(Peer::control);
-            controls.for_each(|control| self.state.acquire(control, LockKind::Shared));
+            let state = &self.state;
+            for (taken, control) in state.neighbours().filter_map(Peer::control).enumerate() {
+                if let Err(error) = state.acquire(control, LockKind::Shared) {
+                    let release = |&rank: &u32| state.release_neighbour(rank, LockKind::Shared);
+                    return state.neighbours[..taken].iter().try_for_each(release).and(Err(error));
+                }
+            }
         }
         self.epoch
             .store(if is_unchecked { epoch::ALL_UNCHECKED } else { epoch::ALL_LOCKED }, Relaxed);
@@ -201,7 +208,7 @@ impl Window {
             self.has_stored.store(false, Relaxed);
             self.sync();
         }
-        if peer.mapped > 0 { Ok(()) } else { self.flush_link(rank) }
+        if peer.mapped > 0 { self.state.require_alive(rank) } else { self.flush_link(rank) }
     }
 
     #[inline(never)]

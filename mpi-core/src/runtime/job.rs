@@ -23,7 +23,7 @@ pub fn launcher() -> &'static Client {
     LAUNCHER.get().expect("MPI is initialized")
 }
 
-pub(super) fn other(cause: impl Display) -> Error {
+pub fn other(cause: impl Display) -> Error {
     Error::new(ErrorClass::Other, cause)
 }
 
@@ -58,9 +58,14 @@ impl Runtime {
         children.rev().try_for_each(|child| send(child, bits))
     }
 
-    /// Waits for every rank to get here, and ends all links.
-    pub(super) fn leave(&self) -> Result<()> {
-        self.pool_bits(&Vec::from_iter(0..self.processes), &mut [])?;
+    /// Waits for every rank and every connected process to get here, and ends all links.
+    pub(super) fn leave(&'static self) -> Result<()> {
+        self.await_connected()?;
+        if self.keeps_going {
+            self.await_release()?;
+        } else {
+            self.pool_bits(&Vec::from_iter(0..self.processes), &mut [])?;
+        }
         crate::explain::after_leaving(self);
         if let Some(network) = self.engine().transports.network() {
             network.say_goodbye();

@@ -1,6 +1,7 @@
 //! The state that a process has once, and the ways to wait on it.
 
 mod agent;
+mod fate;
 mod job;
 mod lock;
 mod memory;
@@ -21,7 +22,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use mpi_shm::{Doorbell, Heap, Segment, SlotPool};
 
 pub use agent::{Impatience, rouse};
-pub use job::{abort, launcher};
+pub use fate::has_died;
+pub use job::{abort, launcher, other};
 pub use setting::{Setting, Values, misspelled_variables};
 pub use settings::{SETTINGS, Settings};
 pub use startup::PARENT_SEGMENT_VARIABLE;
@@ -50,6 +52,8 @@ pub struct Runtime {
     engine: BiasedLock<Engine>,
     pub process: Process,
     pub processes: u32,
+    /// Whether the job outlives the death of a process.
+    pub keeps_going: bool,
     pub doorbell: Doorbell,
     pub heap: Heap,
     pub slots: SlotPool,
@@ -61,6 +65,7 @@ pub struct Runtime {
     contexts_made: AtomicU64,
     pub send_buffers: SendBuffers,
     agent: agent::Agent,
+    answers: fate::Answers,
 }
 
 impl Runtime {

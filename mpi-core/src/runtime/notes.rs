@@ -1,5 +1,9 @@
 //! Notes from `mpiexec`, which rings the doorbell for them.
 
+use std::sync::Mutex;
+
+use mpi_launch::fate::Notice;
+
 use super::{Runtime, launcher};
 
 impl Runtime {
@@ -8,12 +12,21 @@ impl Runtime {
     #[cold]
     #[inline(never)]
     pub(super) fn attend_to_notes(&self) -> bool {
+        // One thread at a time, so that they take effect in order.
+        static TURN: Mutex<()> = Mutex::new(());
+        let Ok(_turn) = TURN.try_lock() else { return false };
         self.doorbell.set_mail(false);
         let Some(notes) = launcher().take_notes() else {
             self.doorbell.set_mail(true);
             return false;
         };
-        for _note in notes {}
-        false
+        let mut has_news = false;
+        for note in notes {
+            if let Some(notice) = Notice::from_note(&note) {
+                self.on_notice(notice);
+                has_news = true;
+            }
+        }
+        has_news
     }
 }

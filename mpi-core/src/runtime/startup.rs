@@ -129,7 +129,7 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
     let members = if forces_tcp { 1 } else { neighbours.len() };
 
     let mut charter = Charter {
-        job: u64::from_ne_bytes(os::random()?),
+        job: client.job_number().unwrap_or(u64::from_ne_bytes(os::random()?)),
         secret: Key::random()?,
         forces_tcp: forces_tcp.into(),
     };
@@ -220,10 +220,10 @@ pub fn start() -> Result<&'static Runtime> {
         join(client, &settings).map_err(|cause| {
             other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
         })?;
-    let member = transports.directory.own.member as usize;
     let runtime = RUNTIME.get_or_init(|| Runtime {
         process: client.rank(),
         processes: client.size(),
+        keeps_going: client.keeps_going(),
         doorbell: transports.doorbell().clone(),
         heap: transports.heap().clone(),
         slots: SlotPool::new(transports.heap().clone(), SLOT_BUDGET),
@@ -235,6 +235,7 @@ pub fn start() -> Result<&'static Runtime> {
         contexts_made: AtomicU64::new(0),
         send_buffers: Default::default(),
         agent: Default::default(),
+        answers: Default::default(),
     });
     if is_networked {
         let mut is_any_out_of_place = [is_out_of_place.into()];
@@ -248,8 +249,9 @@ pub fn start() -> Result<&'static Runtime> {
     let usual = if runtime.is_crowded() { SingleCopy::ByReceiver } else { SingleCopy::Measured };
     crate::explain::start(settings.checks);
     runtime.engine().set_single_copy(settings.single_copy.unwrap_or(usual));
-    let (file, offset) = runtime.segment.doorbell_place(member);
+    let (file, offset) = runtime.segment.doorbell_place(runtime.member() as usize);
     client.hand_over_bell(file, offset).map_err(other)?;
+    client.await_formation().map_err(other)?;
     // Only speed depends on this.
     let _ =
         cpus::spread(neighbours.partition_point(|&other| other < client.rank()), neighbours.len());

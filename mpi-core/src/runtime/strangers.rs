@@ -115,9 +115,10 @@ impl Runtime {
 
     /// Whether a link to a process exists or is being made.
     pub fn has_link(&self, process: Process) -> bool {
-        let transports = &mut self.engine().transports;
-        transports.route(process) != Route::Tcp
-            || transports.network().is_some_and(|network| network.connection(process).is_some())
+        let mut engine = self.engine();
+        !engine.is_dead(process)
+            && (engine.transports.route(process) != Route::Tcp
+                || engine.transports.network().is_some_and(|it| it.connection(process).is_some()))
     }
 
     /// Whether ranks that are spawned on this host will share its memory.

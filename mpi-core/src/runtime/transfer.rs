@@ -5,9 +5,9 @@ use std::task::{Context, Poll, Waker};
 
 use super::Runtime;
 use super::tasks::task_of;
-use crate::engine::{Data, Envelope, Receipt};
+use crate::engine::{Data, Envelope, Receipt, is_troubled};
 use crate::transport::Process;
-use crate::{Request, Result, Status};
+use crate::{Completion, Error, ErrorClass, Request, Result, Status};
 
 /// How many times a blocking receive looks at its sender alone before it attends to everything.
 const LOOKS: u32 = 256;
@@ -53,8 +53,8 @@ impl Runtime {
     }
 
     #[inline(always)]
-    pub fn start_receive(&self, (_, pattern, data): Incoming) -> Result<Request> {
-        self.engine().start_receive(pattern, data).map(Request::new)
+    pub fn start_receive(&self, (peer, pattern, data): Incoming) -> Result<Request> {
+        self.engine().start_receive(peer, pattern, data).map(Request::new)
     }
 
     /// Takes a short message straight from its sender, with no request, if it is there or comes
@@ -184,9 +184,27 @@ impl Runtime {
         received
     }
 
+    /// Waits for a request that is not persistent, and leaves nothing of it.
     #[inline(never)]
-    fn finish(&self, request: Request) -> Result<Status> {
-        request.wait()?.into_result()
+    pub fn finish(&self, request: Request) -> Result<Status> {
+        let completion = request.wait()?;
+        if completion.is_in_doubt() {
+            self.give_up(request, completion)
+        } else {
+            completion.into_result()
+        }
+    }
+
+    #[cold]
+    fn give_up(&self, request: Request, doubt: Completion) -> Result<Status> {
+        request.cancel()?;
+        match (request.wait()?.into_result()?, doubt.error) {
+            (Status { cancelled: true, .. }, Some(doubt)) => {
+                let error = Error::new(ErrorClass::ProcFailed, &doubt);
+                Err(doubt.context().into_iter().fold(error, Error::on_context))
+            }
+            (status, _) => Ok(status),
+        }
     }
 
     /// Starts when it is first polled.
@@ -224,7 +242,10 @@ impl Future for Awaited {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let request = self.request.expect("it has not ended");
         let (waker, mut engine) = (context.waker(), self.runtime.engine());
-        if let Some(slot) = engine.requests().live(request.id()).filter(|slot| !slot.is_complete) {
+        let is_in_doubt = is_troubled() && engine.doubt_about(request.id()).is_some();
+        if let Some(slot) =
+            engine.requests().live(request.id()).filter(|slot| !slot.is_complete && !is_in_doubt)
+        {
             if let Some(task) = task_of(waker) {
                 slot.waiter = task;
             } else if !waker.will_wake(Waker::noop()) {

@@ -47,7 +47,7 @@ pub fn init(level: ThreadLevel) -> Result<Universe> {
     let world = predefined(WORLD_CONTEXT, Group::range(0, job.size()), "MPI_COMM_WORLD");
     Ok(Universe {
         runtime,
-        parent: Mutex::new(world.join_parents()?),
+        parent: Mutex::new(world.join_parents().inspect_err(|_| world.confine_abort())?),
         world,
         own: predefined(OWN_CONTEXT, Group::range(job.rank(), 1), "MPI_COMM_SELF"),
         level,

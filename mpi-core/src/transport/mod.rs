@@ -3,6 +3,7 @@
 mod contact;
 mod directory;
 mod key;
+mod losses;
 mod own;
 mod polling;
 pub mod tcp;

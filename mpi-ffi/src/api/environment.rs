@@ -41,6 +41,7 @@ fn finalized(flag: Out<bool>) -> Result<()> {
 #[procedure]
 fn abort(comm: MPI_Comm, errorcode: c_int) -> Result<()> {
     let cause = format_args!("the program aborted with code {errorcode}");
+    comm.responder().inspect(|comm| comm.confine_abort());
     errors::abort(errorcode, &errors::line("MPI_Abort", comm.responder(), cause))
 }
 

@@ -56,7 +56,11 @@ pub fn code_for_status(error: &Error, call: &str) -> c_int {
 /// Runs an object's error handler, and returns the code as that has left it. With no object, MPI is
 /// not running, and errors are fatal.
 pub fn call_handler(object: Option<&dyn Responder>, mut code: c_int, line: &str) -> c_int {
-    match object.map(|object| (object, object.handler_cell().get())) {
+    let handler = object.map(|object| (object, object.handler_cell().get()));
+    if let Some((object, ErrorHandler::Abort)) = handler {
+        object.confine_abort();
+    }
+    match handler {
         Some((_, ErrorHandler::Return)) => {}
         Some((object, ErrorHandler::User(handler))) => object.call(&handler, &mut code),
         Some((_, ErrorHandler::Fatal | ErrorHandler::Abort)) | None => {

@@ -22,6 +22,9 @@ pub trait Responder {
     /// Calls `handler` with the object's C handle.
     fn call(&self, handler: &UserHandler, code: &mut c_int);
 
+    /// Has an abort that follows spare all other processes, in a job that keeps going.
+    fn confine_abort(&self) {}
+
     /// Replaces its handler.
     fn set_handler(&self, handler: ErrorHandler) {
         self.handler_cell().set(handler);
@@ -68,6 +71,10 @@ impl Responder for Comm {
 
     fn label(&self) -> String {
         self.name()
+    }
+
+    fn confine_abort(&self) {
+        Self::confine_abort(self);
     }
 
     fn call(&self, handler: &UserHandler, code: &mut c_int) {

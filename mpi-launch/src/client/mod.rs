@@ -13,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use self::environment::{FD_VARIABLE, Offer, PMIX_VARIABLE, TAKEN, TO_RUN_ALONE};
 use self::helper::Helper;
 use self::pmix::Pmix;
+use crate::fate::Report;
 use crate::names::{self, Names};
 use crate::os::{self, LauncherSocket};
 use crate::pmi::connection::Connection;
@@ -192,6 +193,45 @@ impl Client {
         self.mpiexec().is_some_and(|mpiexec| mpiexec.send_note(note).is_ok())
     }
 
+    /// The number that our `mpiexec` has given the job. It is as good as random.
+    pub fn job_number(&self) -> Option<u64> {
+        self.mpiexec()?.origin.map(|(family, first)| family.job(first))
+    }
+
+    /// The number of a job's rank among all processes, if the same `mpiexec` has started it.
+    pub fn process_number(&self, job: u64, rank: u32) -> Option<u32> {
+        self.mpiexec()?.origin?.0.first_of(job)?.checked_add(rank)
+    }
+
+    /// Whether our `mpiexec` lets the others go on when a process dies.
+    pub fn keeps_going(&self) -> bool {
+        self.mpiexec().is_some_and(Connection::keeps_going)
+    }
+
+    /// If the job [keeps going](Self::keeps_going), waits until every rank has said that it can now
+    /// do without the others. Before that, the death of one ends them all.
+    pub fn await_formation(&self) -> Result<()> {
+        self.mpiexec().filter(|it| it.keeps_going()).map_or(Ok(()), Connection::await_formation)
+    }
+
+    /// Runs `request` on the `mpiexec` that has started this process or its children, if any has.
+    fn with_any_mpiexec(&self, request: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        match self.mpiexec() {
+            Some(mpiexec) => request(mpiexec),
+            None => lock(&self.helper).as_ref().map_or(Ok(()), |it| request(&it.connection)),
+        }
+    }
+
+    /// Tells the `mpiexec` that has started this process or its children, if any has.
+    pub fn report(&self, report: &Report) -> Result<()> {
+        self.with_any_mpiexec(|mpiexec| mpiexec.send_note(&report.to_note()))
+    }
+
+    /// Returns once that `mpiexec` has dealt with all reports.
+    pub fn catch_up(&self) -> Result<()> {
+        self.with_any_mpiexec(Connection::catch_up)
+    }
+
     /// Has our `mpiexec` start to send notes, and ring a bell for them. The bell is two 32-bit words
     /// at `offset` in a shared `file`. A ring sets the second to 1, adds 2 to the first, and wakes
     /// whoever waits on that as a futex.
@@ -207,8 +247,9 @@ impl Client {
     /// Starts `programs` as a new job, whose ranks get `message` as their
     /// [`parent_message`](Self::parent_message). It is bounded like a value.
     ///
-    /// When this returns, either all have been started or none runs.
-    pub fn spawn(&self, programs: &[Program], message: &str) -> Result<()> {
+    /// When this returns, either all have been started or none runs. It gives the new
+    /// [job's number](Self::job_number).
+    pub fn spawn(&self, programs: &[Program], message: &str) -> Result<u64> {
         bounded("message", message, MAX_VALUE)?;
         let origin = std::env::current_dir()
             .map_err(|cause| Error::Spawn(format!("cannot find the working directory: {cause}")))?;

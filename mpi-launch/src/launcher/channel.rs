@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
 
 use crate::os::process::Exit;
 use crate::os::signal::Signal;
@@ -12,6 +13,9 @@ use crate::os::stream::{self, Watch};
 pub const GREETING: &str = "tutti-agent ";
 /// The release, and a number to raise whenever a message or order changes.
 pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+
+/// How often an agent says that it is still there.
+pub const BEAT: Duration = Duration::from_secs(4);
 
 /// The most bytes of input or output that one message carries.
 pub const CHUNK: usize = 64 << 10;
@@ -51,6 +55,8 @@ pub enum Message<'a> {
     Notice(&'a [u8]),
     /// The last `Input` has been taken.
     Fed,
+    /// The host is still there; and whether it may be about to be suspended.
+    Beat(bool),
 
     /// Reach a new host, by this `Route`.
     Connect(HostId, &'a [u8]),
@@ -109,6 +115,7 @@ impl<'a> Message<'a> {
             Self::Hold(stream, held) => (18, held.into(), stream as u32, &[]),
             Self::Close(stream) => (19, 0, stream as u32, &[]),
             Self::Note(first, end, lines) => (20, first, end, lines),
+            Self::Beat(may_pause) => (21, may_pause.into(), 0, &[]),
         }
     }
 
@@ -137,6 +144,7 @@ impl<'a> Message<'a> {
             18 => Self::Hold(stream?, first != 0),
             19 => Self::Close(stream?),
             20 => Self::Note(first, second, bytes),
+            21 => Self::Beat(first != 0),
             _ => return None,
         })
     }

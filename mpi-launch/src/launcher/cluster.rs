@@ -89,6 +89,10 @@ impl Cluster {
         self.by_name.get(name).copied().filter(|&id| !self.hosts[id as usize].is_lost)
     }
 
+    pub fn is_lost(&self, name: &str) -> bool {
+        self.by_name.contains_key(name) && self.known(name).is_none()
+    }
+
     /// The number of the host called `name`, which is added if it is new or has been lost. No name
     /// is looked up.
     pub fn find(&mut self, name: &str) -> HostId {

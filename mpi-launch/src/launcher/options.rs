@@ -52,6 +52,7 @@ pub struct Options {
     pub policy: Policy,
     pub access: Access,
     pub dry_run: bool,
+    pub keeps_going: bool,
     pub label: bool,
     pub stdin_rank: Option<u32>,
     pub time_limit: Option<Duration>,
@@ -181,6 +182,7 @@ impl<L: Fn(&str) -> Option<OsString>> Parser<L> {
             }
             "fanout" => options.access.fanout = value()?.count()?,
             "check" => options.variables.set.push(("TUTTI_CHECK".into(), "on".into())),
+            "keep-going" | "disable-auto-cleanup" => options.keeps_going = true,
             "dry-run" => options.dry_run = true,
             "configfile" | "app" if self.read_config => {
                 return Err(Failure::usage("-configfile is given twice"));

@@ -153,8 +153,18 @@ impl Planner {
             let mut ranks = BTreeMap::<HostId, Vec<u32>>::new();
             for _ in 0..count {
                 let full = || Failure::usage("the job has more ranks than max_slots allows");
-                let name = dealer.as_mut().map(|dealer| dealer.deal().ok_or_else(full));
-                let host = name.transpose()?.map_or(home, |name| self.cluster.find(name));
+                let name = dealer.as_mut().map(|dealer| {
+                    // A lost host is tried again only if there is no other.
+                    let mut name = dealer.deal().ok_or_else(full)?.to_owned();
+                    for _ in 0..dealer.slots() {
+                        if !self.cluster.is_lost(&name) {
+                            break;
+                        }
+                        dealer.deal().ok_or_else(full)?.clone_into(&mut name);
+                    }
+                    Ok::<_, Failure>(name)
+                });
+                let host = name.transpose()?.map_or(home, |name| self.cluster.find(&name));
                 let load = loads.entry(host).or_default();
                 if *load == MAX_PER_HOST || plan.hosts.len() == MAX_RANKS {
                     return Err(Failure::usage(format!(

@@ -6,9 +6,9 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::parent_id;
+use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
 use rustix::io::{Errno, FdFlags, fcntl_getfd, fcntl_setfd, retry_on_intr};
@@ -56,6 +56,33 @@ pub fn library_of_ancestors(name: &str) -> Option<PathBuf> {
 pub fn create_private(path: &Path) -> io::Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
     File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// A process that removes files when this one drops it, or dies. Without it, they just stay.
+#[derive(Debug)]
+pub struct Sweeper(Option<LauncherSocket>);
+
+impl Sweeper {
+    pub fn start() -> Self {
+        // `sort` holds the paths back until their end. In the background, it is no child of ours.
+        const SCRIPT: &str = "exec 3<&0; sort -z <&3 | xargs -0 rm -f -- &";
+        let start = |(ours, theirs)| {
+            let mut shell = Command::new("/bin/sh");
+            shell
+                .args(["-c", SCRIPT])
+                .env_clear()
+                .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+                .current_dir("/")
+                .process_group(0);
+            shell.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null()).status().map(|_| ours)
+        };
+        Self(LauncherSocket::pair().and_then(start).ok())
+    }
+
+    pub fn entrust(&self, path: &Path) {
+        let entry = [path.as_os_str().as_encoded_bytes(), b"\0"].concat();
+        let _ = self.0.as_ref().map(|socket| socket.send(&entry));
+    }
 }
 
 /// Has this process's exit wait for `child`, and fail if that does.

@@ -8,6 +8,7 @@ use super::wire::{
     self, Lines, MAX_KEY, MAX_LINE, MAX_TEXT, MAX_VALUE, Message, bounded, escape, unescape,
 };
 use super::{DIALECT, mapping};
+use crate::fate::Family;
 use crate::os::LauncherSocket;
 use crate::record::Record;
 use crate::spawn::{MAX_REQUEST, Spawn};
@@ -21,6 +22,8 @@ pub struct Connection {
     pub job_name: String,
     pub app_number: u32,
     pub universe_size: Option<u32>,
+    /// Our launcher's family, and the number of this job's rank 0 among its processes.
+    pub origin: Option<(Family, u32)>,
     key_limit: usize,
     value_limit: usize,
 }
@@ -38,8 +41,10 @@ impl Connection {
         let job_name = learn("kvsname", "get_my_kvsname", "my_kvsname")?.require("kvsname")?;
         let app_number: i32 = learn("appnum", "get_appnum", "appnum")?.require("appnum")?;
         let universe: i32 = learn("size", "get_universe_size", "universe_size")?.require("size")?;
+        let family = greeting.require("tutti_family").ok().map(Family);
         Ok(Self {
             link,
+            origin: family.zip(greeting.require("tutti_first").ok()),
             greeting,
             job_name,
             app_number: app_number.try_into().unwrap_or(0),
@@ -56,6 +61,14 @@ impl Connection {
 
     pub fn spawns_here(&self) -> bool {
         self.greeting.field("tutti_spawns_here").is_some()
+    }
+
+    pub fn keeps_going(&self) -> bool {
+        self.greeting.field("tutti_keeps_going").is_some()
+    }
+
+    pub fn await_formation(&self) -> Result<()> {
+        self.link.demand("tutti_formed", "barrier_out").map(drop)
     }
 
     pub fn parent_message(&self) -> Option<String> {
@@ -94,13 +107,13 @@ impl Connection {
         Ok(text.and_then(|text| mapping::parse(&text, size as usize)))
     }
 
-    pub fn spawn(&self, spawn: &Spawn) -> Result<()> {
+    pub fn spawn(&self, spawn: &Spawn) -> Result<u64> {
         let bytes = spawn.to_bytes();
         if bytes.len() > MAX_REQUEST {
             return Err(Error::Spawn(format!("the arguments have over {MAX_REQUEST} bytes")));
         }
         let reply = self.link.ask(&(wire::in_parts(&bytes) + "tutti_spawn"), "spawn_result")?;
-        reply.accepted(Error::Spawn).map(drop)
+        reply.accepted(Error::Spawn)?.require("tutti_job")
     }
 
     /// Asks the name service. The `command`s are `publish`, `unpublish` and `lookup`.
@@ -110,9 +123,14 @@ impl Connection {
         Ok(unescape(reply.accepted(Error::Name)?.field("port").unwrap_or_default()))
     }
 
+    /// Returns once the launcher has dealt with all that was sent before.
+    pub fn catch_up(&self) -> Result<()> {
+        self.link.demand("get_appnum", "appnum").map(drop)
+    }
+
     pub fn hand_over_bell(&self, file: &File, offset: u64) -> Result<()> {
         let _turn = self.link.sending.lock();
-        let line = format!("{}{offset}\n", wire::BELL_REQUEST);
+        let line = format!("{}{offset} {}\n", wire::BELL_REQUEST, std::process::id());
         Ok(self.link.socket.send_with_file(line.as_bytes(), file)?)
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::wire::{Lines, MAX_KEY, MAX_VALUE, Message, PART, escape, unescape};
 use super::{DIALECT, mapping};
+use crate::fate::Family;
 use crate::names::Names;
 use crate::record::Record;
 use crate::spawn::{MAX_REQUEST, Spawn};
@@ -43,9 +44,10 @@ pub enum Action {
     Abort { code: i32, message: Option<String> },
 }
 
-/// The answer to a spawn.
-pub fn spawn_result(outcome: std::result::Result<(), &str>) -> String {
-    format!("cmd=spawn_result {}\n", outcome.map_or_else(refusal, |()| "rc=0".into()))
+/// The answer to a spawn: the number of the new job, or why there is none.
+pub fn spawn_result(outcome: std::result::Result<u64, &str>) -> String {
+    let fields = outcome.map_or_else(refusal, |job| format!("rc=0 tutti_job={job}"));
+    format!("cmd=spawn_result {fields}\n")
 }
 
 /// The fields of a reply that refuses, with as much of the `cause` as fits.
@@ -87,6 +89,9 @@ pub struct Description<'a> {
     pub parent_message: Option<&'a str>,
     /// Whether children start on their parent's host, unless it names another.
     pub spawns_here: bool,
+    /// The launcher's family, and the number of the job's rank 0 among its processes.
+    pub origin: (Family, u32),
+    pub keeps_going: bool,
 }
 
 #[derive(Debug, Default)]
@@ -110,6 +115,7 @@ pub struct Server {
     store: HashMap<String, String>,
     in_barrier: usize,
     in_use: bool,
+    is_formed: bool,
 }
 
 impl Server {
@@ -118,6 +124,8 @@ impl Server {
         let (mut extras, mut store) = (format!("tutti_dialect={DIALECT}"), HashMap::new());
         extras.extend(job.parent_message.map(|text| format!(" tutti_parent={}", escape(text))));
         extras.extend(job.spawns_here.then_some(" tutti_spawns_here=1"));
+        extras.extend(job.keeps_going.then_some(" tutti_keeps_going=1"));
+        extras += &format!(" tutti_family={} tutti_first={}", job.origin.0.0, job.origin.1);
         let mapping = mapping::format(&job.hosts);
         if mapping.len() < MAX_VALUE {
             extras += &format!(" tutti_mapping={mapping}");
@@ -134,6 +142,7 @@ impl Server {
             store,
             in_barrier: 0,
             in_use: false,
+            is_formed: false,
         }
     }
 
@@ -148,6 +157,8 @@ impl Server {
             universe_size: 9,
             spawns_here: true,
             parent_message: None,
+            origin: Default::default(),
+            keeps_going: false,
         })
     }
 
@@ -159,6 +170,11 @@ impl Server {
     /// Whether any rank has initialized, and so expects all the others to.
     pub fn in_use(&self) -> bool {
         self.in_use
+    }
+
+    /// Whether all ranks have got far enough to do without each other.
+    pub fn is_formed(&self) -> bool {
+        self.is_formed
     }
 
     /// Takes bytes that `rank` sent, and handles the requests that they complete.
@@ -182,7 +198,7 @@ impl Server {
                 ));
             }
             "init" if request.field("pmi_version") == Some("1") => {
-                (state.phase, self.in_use) = (Phase::Initialized, true);
+                (state.phase, self.in_use, self.is_formed) = (Phase::Initialized, true, false);
                 // What follows `rc` spares our own client four more requests.
                 format!(
                     "response_to_init pmi_version=1 pmi_subversion=1 rc=0 {} kvsname={name} \
@@ -204,6 +220,11 @@ impl Server {
                 None => "get_result rc=-1 msg=key_not_found".into(),
             },
             "barrier_in" if !state.in_barrier => return Ok(self.enter_barrier(rank)),
+            "tutti_formed" if !state.in_barrier => {
+                let action = self.enter_barrier(rank);
+                self.is_formed = action != Action::Wait;
+                return Ok(action);
+            }
             PART if state.parts.len() < MAX_REQUEST => {
                 state.parts.extend(request.bytes());
                 return Ok(Action::Wait);

@@ -15,7 +15,8 @@ pub const MAX_VALUE: usize = 1024;
 /// The most bytes that fit a line even if every one is escaped.
 pub const MAX_TEXT: usize = (MAX_LINE - 64) / 3;
 /// The start of the line that comes with a rank's bell, and that its relay keeps for itself.
-pub const BELL_REQUEST: &str = "cmd=tutti_bell offset=";
+/// The bell's offset and the sender's process id follow.
+pub const BELL_REQUEST: &str = "cmd=tutti_bell ";
 /// The command of a line that holds some bytes of the next other one.
 pub const PART: &str = "tutti_part";
 

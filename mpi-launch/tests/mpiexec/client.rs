@@ -1,7 +1,9 @@
 use std::env;
 use std::ffi::OsString;
+use std::os::unix::fs::FileExt;
 use std::process::Command;
 
+use mpi_launch::fate::{Notice, Report};
 use mpi_launch::{Client, Error};
 
 use crate::{Outcome, mpiexec, run};
@@ -81,8 +83,7 @@ fn a_placement_of_any_length_is_told() {
 }
 
 #[test]
-fn long_notes_pass_both_ways_and_ring_the_bell() {
-    use std::os::unix::fs::FileExt;
+fn notes_pass_both_ways_and_ring_the_bell() {
     if let Some(outcome) = as_ranks("-n 4 -launcher fork -hosts a,b") {
         return assert_eq!(outcome.lines().concat().matches("was rung").count(), 4);
     }
@@ -90,8 +91,12 @@ fn long_notes_pass_both_ways_and_ring_the_bell() {
     let path = crate::scratch("bells").join(client.rank().to_string());
     std::fs::write(&path, [0; 16]).unwrap();
     let bell = std::fs::File::options().read(true).write(true).open(path).unwrap();
-    let note = mpi_launch::Note::new("echo", Vec::from_iter((0..300_000).map(|at| at as u8)));
-    assert!(client.send_note(&note));
+    let members = (0..4).chain((1..30_000).map(|at| 9 * at)).collect();
+    if client.rank() == 3 {
+        client.report(&Report::Revoke { context: 8, members }).unwrap();
+    }
+    client.barrier().unwrap();
+    let note = Notice::Revoked { context: 8 }.to_note();
     client.hand_over_bell(&bell, 8).unwrap();
     let mut notes = Vec::new();
     while notes.is_empty() {

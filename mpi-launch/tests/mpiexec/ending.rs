@@ -27,12 +27,14 @@ pub fn assert_all_end(pids: &[String]) {
 #[test]
 fn a_failing_rank_ends_the_job() {
     rank_1_does("kill -KILL $$")
-        .assert_failed(137, "rank 1 (bash) was killed by signal 9 (Killed)");
-    rank_1_does("exit 3")
-        .assert_failed(3, "rank 1 (bash) exited with status 3 without calling MPI_Finalize");
+        .assert_failed(137, "rank 1 (bash) on {host} was killed by signal 9 (Killed)");
+    rank_1_does("exit 3").assert_failed(
+        3,
+        "rank 1 (bash) on {host} exited with status 3 without calling MPI_Finalize",
+    );
     rank_1_does("exit 0").assert_failed(1, "without calling MPI_Finalize");
     rank_1_does("ask abort exitcode=7")
-        .assert_failed(7, "rank 1 (bash) aborted the job with code 7");
+        .assert_failed(7, "rank 1 (bash) on {host} aborted the job with code 7");
     rank_1_does("ask abort exitcode=256").assert_failed(1, "code 256");
     rank_1_does("ask nonsense").assert_failed(1, "cmd=nonsense");
     rank_1_does("init").assert_failed(1, "second MPI program");
@@ -43,7 +45,8 @@ fn a_failing_rank_ends_the_job() {
 fn a_rank_that_never_joins_ends_the_job() {
     let outcome =
         run(&mut job("-n 3", "[ $PMI_RANK = 2 ] && exit; sleep 0.1; init; ask barrier_in"));
-    outcome.assert_failed(1, "rank 2 (bash) exited with status 0 without calling MPI_Init");
+    outcome
+        .assert_failed(1, "rank 2 (bash) on {host} exited with status 0 without calling MPI_Init");
 }
 
 #[test]
@@ -53,7 +56,7 @@ fn ranks_that_nobody_depends_on_fail_alone() {
             "-n 2",
             &format!("{start} [ $PMI_RANK = 1 ] && exit 4; sleep 0.2; echo done"),
         ));
-        outcome.assert_failed(4, "rank 1 (bash) exited with status 4\n");
+        outcome.assert_failed(4, "rank 1 (bash) on {host} exited with status 4\n");
         assert_eq!(outcome.out, "done\n");
     }
 }
@@ -119,6 +122,6 @@ fn ranks_die_with_their_relay() {
     let mut running = Running::start(&mut job("", "echo $$; echo $PPID; exec sleep 600"));
     let pids = running.lines(2);
     run(&mut shell(&format!("kill -KILL {}", pids[1]))).lines();
-    running.finish().assert_failed(1, "rank 0 (bash) has died with its relay");
+    running.finish().assert_failed(1, "rank 0 (bash) on {host} has died with its relay");
     assert_all_end(&pids);
 }

@@ -42,6 +42,10 @@ fn shell(script: &str) -> Command {
     command
 }
 
+fn host() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap().trim_end().into()
+}
+
 /// A folder for one test's files.
 fn scratch(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -74,6 +78,7 @@ impl Outcome {
 
     #[track_caller]
     fn assert_failed(&self, status: i32, cause: &str) {
+        let cause = &cause.replace("{host}", &host());
         assert!(self.status == Some(status) && self.err.contains(cause), "{self:?}");
         assert_eq!(self.err.lines().count(), 1, "{self:?}");
     }

@@ -91,9 +91,9 @@ fn a_spawn_that_fails_leaves_the_job_running() {
 #[test]
 fn a_child_that_deserts_ends_its_parent() {
     if let Some(outcome) = as_ranks("") {
-        let cause = "spawned rank 0 (true) exited with status 0 without calling MPI_Init";
+        let cause = "spawned rank 0 (true) on {host} exited with status 0 without calling MPI_Init";
         outcome.assert_failed(1, cause);
-        let outcome = run(&mut alone());
+        let (outcome, cause) = (run(&mut alone()), &cause.replace("{host}", &crate::host()));
         return assert!(outcome.status.is_none() && outcome.err.contains(cause), "{outcome:?}");
     }
     let client = Client::from_env().unwrap();

@@ -31,6 +31,26 @@ impl Endpoint {
         }
     }
 
+    /// Does for a member that has died what it would have done on leaving, and takes back the cells
+    /// that were lent to it. Any number of members may call this.
+    pub fn bury(&mut self, peer: usize) {
+        self.pool.write_off(peer);
+        if self
+            .pool
+            .homes
+            .get(peer)
+            .is_ok_and(|home| home.word(desk::HAS_LEFT).swap(1, SeqCst) == 0)
+        {
+            self.segment.presence().fetch_sub(1, Relaxed);
+        }
+        self.poll_thoroughly();
+    }
+
+    /// Whether a member has left, or any has [buried](Self::bury) it.
+    pub fn has_left(&mut self, member: usize) -> bool {
+        self.pool.homes.get(member).is_ok_and(|home| home.word(desk::HAS_LEFT).load(SeqCst) != 0)
+    }
+
     pub(super) fn drop_deserted_links(&mut self) {
         self.linked.retain(|&peer| {
             let link = self.links[peer].as_ref().expect("it is linked");

@@ -53,6 +53,11 @@ impl Chains {
         self.len
     }
 
+    /// Counts an item that is not there.
+    pub fn seem_occupied(&mut self) {
+        self.len += 1;
+    }
+
     /// Neighbouring tags get neighbouring buckets, which spares the cache.
     #[inline(always)]
     fn bucket(&self, key: Envelope) -> usize {

@@ -100,6 +100,10 @@ impl Waiting {
         self.indices[0].is_empty()
     }
 
+    pub fn seem_occupied(&mut self) {
+        self.indices[0].seem_occupied();
+    }
+
     pub fn push(&mut self, message: u32, envelope: Envelope) {
         self.sequence += 1;
         if message as usize >= self.envelopes.len() {

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
+use std::time::Instant;
 
 use mpi_shm::Doorbell;
 
@@ -17,7 +18,7 @@ use super::wire::{self, LAYOUTS, flag, remark, tag};
 use super::{LockKind, State, lock};
 use crate::engine::Data;
 use crate::runtime::Impatience;
-use crate::{Datatype, Error, ErrorClass, Request, Result, Status};
+use crate::{Completion, Datatype, Error, ErrorClass, Request, Result, Status};
 
 /// The most batches that await their replies, which bounds what a target has to keep.
 const MOST_FLIGHTS: usize = 64;
@@ -59,6 +60,9 @@ pub struct Link {
     transferrers: u64,
     /// Whether a lock has been asked for, and not yet given back.
     has_lock: bool,
+    /// How many batches must be over before it is granted, and since when a death has put it in doubt.
+    lockers: u64,
+    lock_doubted: Option<Instant>,
     /// The datatypes that the target keeps, and the next one to replace.
     layouts: [Option<Datatype>; LAYOUTS],
     oldest_layout: usize,
@@ -80,7 +84,36 @@ impl Link {
     }
 
     /// Concludes the flights that are over, in order. Returns whether `batches` are.
+    #[inline(always)]
     fn reap(&mut self, state: &State, rank: u32, batches: u64, may_watch: bool) -> Result<bool> {
+        let outcome = match self.conclude_flights(state, rank, batches, may_watch) {
+            Ok(false) if self.landed() < self.lockers => {
+                state.bear_with_lock(&mut self.lock_doubted).map(|()| false)
+            }
+            outcome => outcome,
+        };
+        outcome.inspect_err(|_| self.ground(state))
+    }
+
+    /// Gives up all flights, so that none of the origin's buffers stays in use.
+    #[cold]
+    fn ground(&mut self, state: &State) {
+        let requests = self.flights.iter().flat_map(|it| [it.receive, it.transfer]).flatten();
+        requests.for_each(|request| drop(state.runtime.awaited(request)));
+        self.flights.clear();
+        if self.lock_doubted.is_some() {
+            // The target still holds back all that follows the request for the lock.
+            self.lockers = u64::MAX;
+        }
+    }
+
+    fn conclude_flights(
+        &mut self,
+        state: &State,
+        rank: u32,
+        batches: u64,
+        may_watch: bool,
+    ) -> Result<bool> {
         while self.landed() < batches {
             let number = self.landed() as u8;
             let flight = self.flights.front_mut().expect("it has been sent");
@@ -184,6 +217,9 @@ impl Line<'_> {
     fn ask_for(&mut self, kind: Option<LockKind>) {
         if let Some(kind) = kind.filter(|_| !self.link.has_lock) {
             self.link.has_lock = true;
+            if self.link.lockers != u64::MAX {
+                (self.link.lockers, self.link.lock_doubted) = (self.link.sent + 1, None);
+            }
             self.open_batch()[0] |= match kind {
                 LockKind::Shared => flag::LOCK_SHARED,
                 LockKind::Exclusive => flag::LOCK_EXCLUSIVE,
@@ -296,7 +332,9 @@ impl State {
         match self.runtime.start_send(self.to(rank, tag::BATCH, data), false)? {
             Request::SENT => Ok(()),
             send => self.wait_on(rank, Impatience::default(), || {
-                send.conclude(true)?.map_or(Ok(false), |end| end.into_result().map(|_| true))
+                // A dead target's silence is for whoever waits for the reply to find.
+                let sent = |end: Completion| end.error.map_or(Ok(()), Error::unless_loss);
+                send.conclude(true)?.map_or(Ok(false), |end| sent(end).map(|()| true))
             }),
         }
     }
@@ -311,8 +349,7 @@ impl State {
     }
 
     pub(super) fn flush_all(&self) -> Result<()> {
-        self.on_all_lines(|mut line| line.push(None))?;
-        self.on_all_lines(|line| line.flush())
+        self.on_all_lines(|mut line| line.push(None)).and(self.on_all_lines(|line| line.flush()))
     }
 
     /// A request that ends when the buffers of all operations on `rank` so far are free.

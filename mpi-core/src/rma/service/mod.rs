@@ -62,7 +62,10 @@ impl Service {
                 None => {
                     watched = 0;
                     let incoming = self.state.from(ANY, tag::BATCH, incoming.2);
-                    runtime.awaited(runtime.start_receive(incoming)?).await?
+                    match runtime.awaited(runtime.start_receive(incoming)?).await {
+                        Err(error) if error.is_loss() => continue,
+                        outcome => outcome?,
+                    }
                 }
             };
             if let Source::Rank(origin) = source

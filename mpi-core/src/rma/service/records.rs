@@ -10,7 +10,7 @@ use crate::rma::update::Update;
 use crate::rma::wire::{
     BATCH, BYTES, Extent, LAYOUTS, LONGEST_DESCRIPTION, Record, kind, remark, tag, take,
 };
-use crate::{Datatype, Predefined, Request, Result, Status};
+use crate::{Datatype, Error, Predefined, Request, Result, Status};
 
 /// The datatypes that one origin has described.
 #[derive(Default)]
@@ -194,6 +194,7 @@ impl Reply {
             runtime
                 .send_async((process, envelope, data))
                 .await
+                .or_else(Error::unless_loss)
                 .inspect_err(|it| runtime.fail(it))?;
             drop(bytes);
             Ok(Status::EMPTY)

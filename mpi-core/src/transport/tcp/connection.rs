@@ -29,6 +29,8 @@ pub struct Connection {
     pub end: Option<End>,
     /// Whether its loss would be no error.
     pub is_expendable: bool,
+    /// Whether its stream is among those that are polled.
+    pub is_counted: bool,
     pub is_listed_ready: bool,
     pub is_listed_unflushed: bool,
     /// The next packet is followed by another at once.
@@ -50,6 +52,7 @@ impl Connection {
             is_drained: false,
             end: None,
             is_expendable: false,
+            is_counted: false,
             is_listed_ready: false,
             is_listed_unflushed: false,
             is_held: false,

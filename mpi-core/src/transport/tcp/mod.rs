@@ -33,8 +33,6 @@ use watcher::{News, Shared};
 const BATCH: usize = 64 << 10;
 /// Each look reads the connection that spoke last; every so many also ask about all others.
 const LOOKS_PER_SURVEY: u64 = 4;
-/// A peer's death is for its launcher to report, which knows the cause.
-const TIME_FOR_LAUNCHER: Duration = Duration::from_secs(2);
 
 pub struct Network {
     shared: Arc<Shared>,
@@ -309,17 +307,15 @@ impl Network {
                     self.shared.streams.add(stream, peer.into(), Interest::Readable)?;
                     self.open += 1;
                     self.insert(peer, link);
+                    let connection = self.connection(peer).expect("it has been inserted");
+                    connection.is_counted = true;
                     // A guest that has not been accepted yet is no part of this job.
-                    if !directory.has_met(peer)
-                        && let Some(connection) = self.connection(peer)
-                    {
-                        connection.is_expendable = true;
-                    }
+                    connection.is_expendable |= !directory.has_met(peer);
                 }
                 News::Unreachable(identity, cause) => {
                     let peer = directory.number(identity);
                     if !self.connection(peer).is_some_and(|connection| connection.is_expendable) {
-                        return Err(failure("cannot reach", peer, &cause, directory));
+                        directory.link_broke("cannot reach", peer, &cause)?;
                     }
                     self.abandon(peer);
                 }
@@ -331,11 +327,17 @@ impl Network {
         Ok(())
     }
 
-    /// Forgets a connection that was never made, and what was to be sent on it.
-    fn abandon(&mut self, peer: Process) {
-        if let Some(connection) = self.connections[peer as usize].take() {
+    /// Forgets a connection, and what was to be sent on it.
+    pub fn abandon(&mut self, peer: Process) {
+        if let Some(connection) = self.connections.get_mut(peer as usize).and_then(Option::take) {
+            *connection.link.output() = Output::default();
+            if let Some(stream) = connection.link.stream.get().filter(|_| connection.is_counted) {
+                self.shared.streams.remove(stream);
+                self.open -= 1;
+            }
             self.shared.mailbox().links.remove(&connection.link.peer);
         }
+        self.latest.take_if(|latest| *latest == peer);
         self.ready.retain(|&listed| listed != peer);
         self.unflushed.retain(|&listed| listed != peer);
     }
@@ -349,14 +351,12 @@ impl Network {
         }
         // Its stream may not have been counted yet.
         self.take_news(directory)?;
-        let connection = self.connections[peer as usize].take().expect("it has ended");
-        self.shared.streams.remove(connection.link.stream.get().expect("it was read"));
-        self.shared.mailbox().links.remove(&connection.link.peer);
-        self.open -= 1;
-        self.latest.take_if(|latest| *latest == peer);
-        match connection.end {
-            Some(End::Lost(cause)) if !connection.is_expendable => {
-                Err(failure("lost the connection to", peer, &cause, directory))
+        let Some(connection) = self.connection(peer) else { return Ok(()) };
+        let (end, is_expendable) = (connection.end.take(), connection.is_expendable);
+        self.abandon(peer);
+        match end {
+            Some(End::Lost(cause)) if !is_expendable => {
+                directory.link_broke("lost the connection to", peer, &cause)
             }
             _ => Ok(()),
         }
@@ -388,10 +388,4 @@ impl Drop for Network {
         self.shared.mailbox().links.clear();
         self.shared.stop();
     }
-}
-
-#[cold]
-fn failure(what: &str, peer: Process, cause: &str, directory: &mut Directory) -> io::Error {
-    std::thread::sleep(TIME_FOR_LAUNCHER);
-    io::Error::other(format!("{what} {}: {cause}", directory.describe(peer)))
 }

@@ -224,5 +224,8 @@ groups! {
         MPI_ERR_SESSION as Session = 75, 60;
         MPI_ERR_ERRHANDLER as Errhandler = 80, 61;
         MPI_ERR_ABI as Abi = 81, 62;
+        MPIX_ERR_PROC_FAILED as ProcFailed = 101, 101;
+        MPIX_ERR_PROC_FAILED_PENDING as ProcFailedPending = 102, 102;
+        MPIX_ERR_REVOKED as Revoked = 103, 103;
     }
 }

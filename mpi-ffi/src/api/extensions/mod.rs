@@ -3,5 +3,6 @@
 mod callbacks;
 mod gpu;
 mod queries;
+mod recovery;
 
 use super::prelude;

@@ -44,7 +44,7 @@ fn conclude_if_ended(
     flag: &Out<bool>,
     status: StatusOut,
 ) -> Result<()> {
-    flag.set(completion.is_some())?;
+    flag.set(completion.as_ref().is_some_and(|it| !it.is_in_doubt()))?;
     completion.map_or(Ok(()), |completion| conclude(completion, handle, status))
 }
 

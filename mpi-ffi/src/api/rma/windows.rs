@@ -7,6 +7,7 @@ use crate::api::error_handlers::{call_handler, create_handler, set_handler};
 use crate::api::memory::checked_size;
 use crate::api::prelude::*;
 use crate::errors::Responder;
+use crate::errors::raise;
 
 #[procedure(large_count)]
 fn win_create(
@@ -73,14 +74,25 @@ fn win_shared_query(
     size.set(part.size as MPI_Aint)
 }
 
+/// A window that has lost a member is freed too, once its own handler has had the error.
 #[procedure]
-fn win_free(win: Freed<Window>) -> Result<()> {
-    win.check_idle()?;
-    // A callback may free the window's memory, so the others must be done with it.
-    // SAFETY: a program may not use a handle that it frees.
-    unsafe { win.close() }?;
-    win.attributes.clear(&win)?;
-    win.take().map(drop)
+fn win_free(win: *mut MPI_Win) -> c_int {
+    let report = |error| raise(error, "MPI_Win_free", win);
+    let free = || {
+        // SAFETY: the C caller vouches for the pointer.
+        let window = unsafe { Freed::<Window>::from_c(win, "win") }?;
+        window.check_idle()?;
+        // A callback may free the window's memory, so the others must be done with it.
+        // SAFETY: a program may not use a handle that it frees.
+        let code = match unsafe { window.close() } {
+            Err(error) if error.is_loss() => report(error),
+            closed => {
+                closed.and_then(|()| window.attributes.clear(&window)).map(|()| MPI_SUCCESS)?
+            }
+        };
+        window.take().map(|_| code)
+    };
+    free().unwrap_or_else(report)
 }
 
 #[procedure]

@@ -93,8 +93,15 @@ impl Merger {
         while let Some(&rank) = self.unfinished.keys().next() {
             self.end(rank, now);
         }
-        self.label = false;
-        self.emit(u32::MAX, last_line.as_bytes());
+        self.interject(last_line);
+    }
+
+    /// Adds whole lines of our own.
+    pub fn interject(&mut self, lines: &str) {
+        self.break_line();
+        let label = mem::take(&mut self.label);
+        self.emit(u32::MAX, lines.as_bytes());
+        self.label = label;
     }
 
     /// When [`advance`](Self::advance) next has something to do.

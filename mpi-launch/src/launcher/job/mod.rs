@@ -1,19 +1,24 @@
 //! The first process's view of a running job.
 
 mod input;
+mod losses;
 mod merger;
 mod notes;
 mod output;
 mod processes;
+mod ties;
 mod verdict;
+mod votes;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read};
 use std::time::{Duration, Instant};
 
 use self::input::Input;
+use self::losses::Losses;
 use self::output::Output;
 use self::world::{Birth, World};
 use super::channel::{ALL, CHUNK, HERE, Message, Stream};
@@ -21,14 +26,17 @@ use super::failure::Failure;
 use super::order::Common;
 use super::plan::{Plan, Planner};
 use super::site::{self, Site};
+use crate::fate::Family;
 use crate::names::Names;
 use crate::os::process;
 use crate::os::signal::{Arrival, Signal, Signals};
 use crate::os::stream::{self, Watch};
 use crate::pmi::server::Phase;
 
-/// How long ranks have to end by themselves once the job has failed, and then other hosts to say so.
+/// How long ranks have to end by themselves once their time is up, and other hosts to say so.
 const GRACE: Duration = Duration::from_secs(2);
+/// How long ranks have once the job has failed.
+const SHORT_GRACE: Duration = Duration::from_millis(500);
 /// The number of the process that started us, if we are its helper.
 const PARENT: u32 = 0;
 
@@ -49,6 +57,8 @@ struct Job {
     /// The processes of each host that has been reached, or is being.
     running: Vec<BTreeSet<u32>>,
     next_process: u32,
+    family: Family,
+    losses: Losses,
     names: Names,
     signals: Signals,
     outputs: Vec<Output>,
@@ -87,6 +97,8 @@ pub unsafe fn run(planner: Planner, plan: Option<Plan>) -> Result<u8, Failure> {
         worlds: BTreeMap::new(),
         running: vec![BTreeSet::new()],
         next_process: 0,
+        family: Family(RandomState::new().hash_one(())),
+        losses: Losses::default(),
         names: Names::default(),
         signals: Signals::for_the_job()?,
         outputs,
@@ -165,7 +177,14 @@ impl Job {
         self.input.iter().for_each(|input| input.watch(&mut watch, Ready::Input));
         self.parent.iter().for_each(|socket| watch.input(socket, Ready::Parent));
         let leave_at = self.leave_at.filter(|_| self.site.is_finished());
-        let own = [self.time_is_up_at, self.kill_at, self.cut_at, leave_at, self.site.deadline()];
+        let own = [
+            self.time_is_up_at,
+            self.kill_at,
+            self.cut_at,
+            leave_at,
+            self.site.deadline(),
+            self.losses.deadline(),
+        ];
         let deadlines = self.outputs.iter().map(|output| output.merger.deadline()).chain(own);
         let ready = watch.wait(deadlines.flatten().min())?;
         let now = Instant::now();
@@ -184,6 +203,7 @@ impl Job {
             self.on_report(host, report, now);
         }
         self.on_time(now);
+        self.mourn(now);
         for stream in 0..self.outputs.len() {
             self.outputs[stream].merger.advance(now);
             if let Some(hold) = self.outputs[stream].change_of_hold() {
@@ -198,13 +218,19 @@ impl Job {
         self.site.deliver(ALL, message);
     }
 
+    /// Writes a line of our own to standard error, among those of the ranks.
+    fn say(&mut self, line: &str) {
+        self.outputs.last_mut().into_iter().for_each(|errors| errors.merger.interject(line));
+    }
+
     /// Ends the job: politely now, and by force after a while.
     fn end(&mut self, failure: Failure) {
         if std::mem::replace(&mut self.ending, true) {
             return;
         }
         self.failure = Some(failure);
-        self.kill_at = Some(Instant::now() + GRACE);
+        let is_cut_short = self.leave_at.is_some();
+        self.kill_at = Some(Instant::now() + if is_cut_short { GRACE } else { SHORT_GRACE });
         if self.interruption.is_none() {
             self.tell_all(Message::Raise(Signal::TERMINATE));
         }

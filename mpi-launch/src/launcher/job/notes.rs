@@ -2,13 +2,14 @@
 
 use super::Job;
 use crate::Note;
+use crate::fate::Report;
 use crate::launcher::channel::{ALL, HostId, Message};
 
 impl Job {
     /// Passes a note from `process` to whatever deals with its topic.
     pub(super) fn on_note(&mut self, _host: HostId, process: u32, note: &Note) {
-        if note.topic == "echo" {
-            self.send_note(process..process + 1, note);
+        if let Some(report) = Report::from_note(note) {
+            self.on_fate(process, report);
         }
     }
 

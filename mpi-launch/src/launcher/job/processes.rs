@@ -57,8 +57,13 @@ impl Job {
                 .for_each(|order| self.site.deliver(ALL, order));
         }
         self.next_process = end;
-        let spawns_here = self.planner.keeps_to(&plan.hosts);
-        self.worlds.insert(first, World::new(plan, birth, universe_size, spawns_here, message));
+        if let Birth::Awaited { caller, .. } = birth
+            && let Some(parents) = self.world_of(caller).map(|world| world.first)
+        {
+            (first..end).for_each(|child| self.losses.ties.set(child, first, parents, true));
+        }
+        let world = World::new(plan, birth, &self.planner, self.family, universe_size, message);
+        self.worlds.insert(first, world);
         Ok(())
     }
 
@@ -74,8 +79,8 @@ impl Job {
     }
 
     pub(super) fn describe(&mut self, host: HostId, process: u32) -> String {
-        self.world_of(process).map(|world| world.describe(process)).unwrap_or_default()
-            + &self.on_host(host)
+        let who = self.world_of(process).map(|world| world.describe(process)).unwrap_or_default();
+        format!("{who} on {}", self.planner.cluster.name(host))
     }
 
     pub(super) fn on_report(&mut self, host: HostId, report: Message<'_>, now: Instant) {
@@ -130,13 +135,15 @@ impl Job {
             *unstarted -= 1;
             if let (caller, 0) = (*caller, *unstarted) {
                 world.birth = Birth::Spawned;
-                self.reply(caller, &server::spawn_result(Ok(())));
+                let first = world.first;
+                self.reply(caller, &server::spawn_result(Ok(self.family.job(first))));
             }
         }
     }
 
-    /// A process is gone without an exit. That fails its spawn if it can, and else the whole job.
+    /// A process is gone without an exit. That fails its spawn if it can, and is else a loss.
     fn on_missing(&mut self, host: HostId, process: u32, failure: Failure) {
+        let is_doomed = self.losses.doomed.contains(&process);
         let Some(world) = self.world_of(process) else { return self.forget(host, process) };
         match world.birth {
             Birth::Awaited { caller, .. } => {
@@ -145,7 +152,8 @@ impl Job {
                 self.site.deliver(ALL, order);
             }
             Birth::Failed { .. } => {}
-            Birth::First | Birth::Spawned => self.end(failure),
+            _ if is_doomed => {}
+            Birth::First | Birth::Spawned => self.on_loss(process, failure),
         }
         self.forget(host, process);
     }
@@ -154,14 +162,20 @@ impl Job {
         let was_running = self.running[host as usize].remove(&process);
         let Some(world) = self.world_of(process).filter(|_| was_running) else { return };
         world.running -= 1;
-        if let (first, 0) = (world.first, world.running)
+        let (first, is_empty) = (world.first, world.running == 0);
+        self.on_end(process, first);
+        if is_empty
             && let Some(World { birth: Birth::Failed { caller, cause }, .. }) =
                 self.worlds.remove(&first)
         {
             self.reply(caller, &server::spawn_result(Err(&cause)));
         }
         if self.worlds.is_empty() && !self.ending {
-            self.site.deliver(ALL, Message::Dismiss);
+            match self.failure.clone().filter(|_| self.losses.last_line.is_some()) {
+                // What the dead had started must not be left running.
+                Some(failure) => self.end(failure),
+                None => self.site.deliver(ALL, Message::Dismiss),
+            }
         }
     }
 
@@ -178,8 +192,12 @@ impl Job {
     pub(super) fn on_request(&mut self, host: HostId, process: u32, bytes: &[u8]) {
         let Some(world) = self.world_of(process) else { return };
         let (first, end) = (world.first, world.end());
+        let had_finalized = world.server.phase(process - first) == Phase::Finalized;
         let (actions, in_use) =
             (world.server.receive(process - first, bytes), world.server.in_use());
+        if had_finalized {
+            self.on_restart(process);
+        }
         let actions = actions.unwrap_or_else(|cause| {
             let who = self.describe(host, process);
             self.end(Failure::new(1, format!("{who} cannot be served: {cause}")));
@@ -203,9 +221,10 @@ impl Job {
                         self.reply(process, &server::spawn_result(Err(failure.cause())));
                     }
                 }
+                Action::Abort { .. } if self.losses.doomed.contains(&process) => {}
                 Action::Abort { code, message } => {
                     let who = self.describe(host, process);
-                    self.end(verdict::aborted(&who, code, message))
+                    self.on_abort(process, verdict::aborted(&who, code, message))
                 }
             }
         }
@@ -233,7 +252,10 @@ impl Job {
         if let Some(signal) = self.interruption.filter(|&signal| exit == Exit::Signal(signal)) {
             return self.interrupted(signal);
         }
-        let who = self.describe(host, process);
+        if self.losses.doomed.contains(&process) {
+            return;
+        }
+        let (who, keeps_going) = (self.describe(host, process), self.planner.options.keeps_going);
         let Some(world) = self.world_of(process) else { return };
         let is_awaited = match world.birth {
             Birth::Failed { .. } => return,
@@ -247,8 +269,9 @@ impl Job {
             verdict.failure.iter_mut().for_each(|failure| failure.line.clear());
         }
         match (verdict.failure, verdict.fatal_to_mpi) {
-            (Some(failure), _) if verdict.fatal => self.end(failure),
-            (_, Some(failure)) if is_awaited => self.end(failure),
+            (_, Some(failure)) if is_awaited || verdict.fatal && !keeps_going => {
+                self.on_loss(process, failure)
+            }
             (failure, desertion) => {
                 self.failure = self.failure.take().or(failure);
                 self.desertion = self.desertion.take().or(desertion);

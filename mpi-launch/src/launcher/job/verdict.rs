@@ -27,7 +27,7 @@ pub struct Verdict {
     /// The failure that ends the job as soon as any rank has initialized MPI, and so may be
     /// waiting for this one.
     pub fatal_to_mpi: Option<Failure>,
-    /// Whether the job ends now in any case.
+    /// Whether that holds even in a job that does not use MPI, unless it is to keep going.
     pub fatal: bool,
 }
 
@@ -39,7 +39,8 @@ impl Verdict {
             Exit::Signal(signal) => {
                 let failure =
                     Some(failure(128 + signal.0 as u8, format!("was killed by {signal}")));
-                return Self { failure, fatal_to_mpi: None, fatal: phase != Phase::Finalized };
+                let fatal = phase != Phase::Finalized;
+                return Self { fatal_to_mpi: failure.clone().filter(|_| fatal), failure, fatal };
             }
         };
         let exited = format!("exited with status {code}");

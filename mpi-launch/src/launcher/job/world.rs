@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 
+use crate::fate::Family;
 use crate::launcher::channel::HostId;
-use crate::launcher::plan::Plan;
+use crate::launcher::plan::{Plan, Planner};
 use crate::pmi::server::{Description, Server};
 
 /// How far the start of a world has come.
@@ -31,6 +32,9 @@ pub struct World {
     pub server: Server,
     pub hosts: Vec<HostId>,
     pub running: u32,
+    /// How many of those wait to finalize, and whether they have been told that they may.
+    pub leaving: u32,
+    pub is_released: bool,
     programs: Vec<(OsString, u32)>,
 }
 
@@ -38,10 +42,12 @@ impl World {
     pub fn new(
         plan: Plan,
         birth: Birth,
+        planner: &Planner,
+        family: Family,
         universe_size: u32,
-        spawns_here: bool,
         parent_message: Option<&str>,
     ) -> Self {
+        let spawns_here = planner.keeps_to(&plan.hosts);
         let Plan { common, programs, hosts, .. } = plan;
         let app_number = |rank| programs.partition_point(|&(_, end)| end <= rank);
         let mut numbers = std::collections::HashMap::new();
@@ -56,8 +62,19 @@ impl World {
             universe_size,
             parent_message,
             spawns_here,
+            origin: (family, common.first),
+            keeps_going: planner.options.keeps_going,
         });
-        Self { first: common.first, birth, server, hosts, running: common.size, programs }
+        Self {
+            first: common.first,
+            birth,
+            server,
+            hosts,
+            running: common.size,
+            leaving: 0,
+            is_released: false,
+            programs,
+        }
     }
 
     /// The number after that of its last process.

@@ -18,12 +18,14 @@ pub struct Line {
     bell: Option<Bell>,
     notes: Vec<u8>,
     must_ring: bool,
+    /// The process that has called MPI, which a script may have started.
+    pub speaker: Option<u32>,
 }
 
 impl Line {
     pub fn new(socket: Socket) -> Self {
         let (unsent, notes) = Default::default();
-        Self { socket: Some(socket), unsent, bell: None, notes, must_ring: false }
+        Self { socket: Some(socket), unsent, bell: None, notes, must_ring: false, speaker: None }
     }
 
     pub fn watch<'a, T>(&'a self, watch: &mut Watch<'a, T>, input: Option<T>, room: T) {
@@ -48,11 +50,19 @@ impl Line {
         let Some(file) = file else { return Some(bytes) };
         let start = bytes[..length - 1].iter().rposition(|&byte| byte == b'\n');
         let (before, last) = bytes.split_at(start.map_or(0, |end| end + 1));
-        let offset =
-            || str::from_utf8(last).ok()?.trim_end().strip_prefix(BELL_REQUEST)?.parse().ok();
-        self.bell = offset().and_then(|offset| Bell::map(&file, offset));
+        let text = String::from_utf8_lossy(last);
+        if let Some((offset, pid)) =
+            text.strip_prefix(BELL_REQUEST).and_then(|it| it.split_once(' '))
+        {
+            self.bell = offset.parse().ok().and_then(|offset| Bell::map(&file, offset));
+            self.speaker = pid.trim_end().parse().ok();
+        }
         self.note(&[]);
         Some(before)
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.socket.is_some()
     }
 
     pub fn reply(&mut self, bytes: &[u8]) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use crate::launcher::channel::{Batch, Channel, GREETING, VERSION};
+use crate::launcher::channel::{BEAT, Batch, Channel, GREETING, Message, VERSION};
 use crate::launcher::order::Route;
 use crate::os::process;
 use crate::os::stream::{self, Watch};
@@ -15,6 +15,9 @@ use crate::os::stream::{self, Watch};
 const MAX_SAID: usize = 4096;
 /// How long it has to say why, once its connection has closed.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+/// A host is lost when this many of its beats are missing. They are counted, not timed, so that a
+/// pause of our own costs only one.
+const MISSING_BEATS: u32 = 5;
 
 pub struct Link {
     program: String,
@@ -26,9 +29,11 @@ pub struct Link {
     said: Vec<u8>,
     noise: Vec<u8>,
     pub is_greeted: bool,
-    /// When to give up waiting for the greeting, or for the end.
+    /// When to give up waiting for the greeting, the next beat, or the end.
     pub deadline: Option<Instant>,
     patience: Duration,
+    pub missed_beats: u32,
+    may_pause: bool,
     /// What we know better than the program does.
     fault: Option<String>,
 }
@@ -61,6 +66,8 @@ impl Link {
             is_greeted: false,
             deadline: Some(Instant::now() + patience),
             patience,
+            missed_beats: 0,
+            may_pause: false,
             fault: None,
         })
     }
@@ -90,6 +97,12 @@ impl Link {
         } else {
             channel.receive_text().and_then(|text| self.find_greeting(&text))
         };
+        for (_, report) in batch.iter().flat_map(Batch::messages) {
+            self.missed_beats = 0;
+            if let Message::Beat(may_pause) = report {
+                self.may_pause = may_pause;
+            }
+        }
         batch.unwrap_or_else(|| {
             (self.channel, self.deadline) = (None, Some(Instant::now() + LAST_WORDS));
             Batch::default()
@@ -111,7 +124,10 @@ impl Link {
         let noise = String::from_utf8_lossy(&self.noise);
         let greeting = noise.split_once(GREETING).and_then(|(_, rest)| rest.split_once('\n'));
         match greeting.map(|(version, _)| version) {
-            Some(VERSION) => (self.is_greeted, self.deadline, self.said) = (true, None, Vec::new()),
+            Some(VERSION) => {
+                (self.is_greeted, self.said) = (true, Vec::new());
+                self.deadline = Some(Instant::now() + BEAT);
+            }
             Some(other) => {
                 self.fault = Some(match other.strip_suffix('\r') {
                     Some(_) => {
@@ -124,6 +140,20 @@ impl Link {
             None => {}
         }
         Some(Batch::default())
+    }
+
+    /// Counts a beat as missing if one is due, and waits for the next unless too many are.
+    pub fn expect_beat(&mut self, now: Instant) {
+        if !self.is_greeted || self.channel.is_none() || self.deadline.is_none_or(|at| at > now) {
+            return;
+        }
+        self.missed_beats += u32::from(!self.may_pause);
+        if self.missed_beats <= MISSING_BEATS {
+            self.deadline = Some(now + BEAT);
+        } else {
+            let seconds = (MISSING_BEATS * BEAT).as_secs();
+            self.fault = Some(format!("the host has been silent for {seconds} s"));
+        }
     }
 
     /// Whether there is nothing more to wait for.

@@ -245,7 +245,8 @@ impl Site {
             Ready::Relay(pid) => self.on_relay(pid),
             Ready::Link(host) => {
                 let batch = self.links.get_mut(&host).map(Link::receive).unwrap_or_default();
-                batch.messages().for_each(|(host, report)| self.reports.push(host, report));
+                let reports = batch.messages().filter(|(_, it)| !matches!(it, Message::Beat(_)));
+                reports.for_each(|(host, report)| self.reports.push(host, report));
             }
             Ready::Room => {}
         }
@@ -276,7 +277,13 @@ impl Site {
         self.relays.values_mut().for_each(|relay| relay.channel.flush());
         self.links.values_mut().for_each(Link::flush);
         let (now, is_finishing) = (Instant::now(), self.is_finishing);
+        self.links.values_mut().for_each(|link| link.expect_beat(now));
         self.close_links(|link| link.is_over(now) || is_finishing && !link.is_greeted);
+    }
+
+    /// To be called when nobody has been listening to the hosts below.
+    pub fn excuse_silence(&mut self) {
+        self.links.values_mut().for_each(|link| link.missed_beats = 0);
     }
 
     /// Stops waiting for other hosts. Their agents end the ranks when they notice.

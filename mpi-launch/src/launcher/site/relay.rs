@@ -332,7 +332,11 @@ impl Relay {
 
 impl Rank {
     fn cancel(&mut self) {
-        for pid in self.pid.iter().flat_map(|&pid| [vec![pid], process::descendants(pid)].concat())
+        // A script that has died leaves its program to us.
+        let is_ours = |pid: &u32| process::descendants(std::process::id()).contains(pid);
+        let root =
+            self.pid.or_else(|| self.pmi.speaker.filter(|_| self.pmi.is_open()).filter(is_ours));
+        for pid in root.into_iter().flat_map(|pid| [vec![pid], process::descendants(pid)].concat())
         {
             Signal::KILL.send(pid);
         }
