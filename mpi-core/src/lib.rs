@@ -42,6 +42,7 @@ pub use p2p::{
     RequestList, Scope, SendBuffers, SendMode, Source, Staging, Status, Tag, TagFilter, Waiting,
     scope,
 };
+pub use runtime::{Allocator, Starting, place_in_job};
 pub use runtime::{
     SETTINGS, Setting, ThreadLevel, Universe, Values, abort, host_name, init, misspelled_variables,
     tick, time,

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::runtime::Runtime;
+use crate::runtime::launcher;
 use crate::{
-    Error, ErrorClass, ErrorHandlerCell, Group, Info, Result, SendBuffers, ThreadLevel, Universe,
+    Error, ErrorClass, ErrorHandlerCell, Group, Info, Result, SendBuffers, Starting, ThreadLevel,
+    Universe,
 };
 
 /// One user of MPI. Groups, and through them communicators, remember the session they came from.
@@ -13,7 +14,6 @@ use crate::{
 pub struct Session(Arc<State>);
 
 struct State {
-    runtime: &'static Runtime,
     level: ThreadLevel,
     error_handler: ErrorHandlerCell,
     send_buffers: SendBuffers,
@@ -22,23 +22,29 @@ struct State {
 impl Universe {
     /// A new session. No other process is involved.
     pub fn session(&self, level: ThreadLevel) -> Session {
-        let (error_handler, send_buffers) = Default::default();
-        Session(Arc::new(State {
-            runtime: self.own().runtime(),
-            level,
-            error_handler,
-            send_buffers,
-        }))
+        Session::new(level)
+    }
+}
+
+impl Starting {
+    /// A new session, whose groups can be used once the start has [finished](Self::finish).
+    pub fn session(&self, level: ThreadLevel) -> Session {
+        Session::new(level)
     }
 }
 
 impl Session {
+    fn new(level: ThreadLevel) -> Self {
+        let (error_handler, send_buffers) = Default::default();
+        Self(Arc::new(State { level, error_handler, send_buffers }))
+    }
+
     /// The names of the process sets.
     pub const PROCESS_SETS: [&str; 2] = ["mpi://WORLD", "mpi://SELF"];
 
     /// The group of the process set called `name`, in any case.
     pub fn process_set(&self, name: &str) -> Result<Group> {
-        let Runtime { process, processes, .. } = *self.0.runtime;
+        let (process, processes) = (launcher().rank(), launcher().size());
         let groups = [Group::range(0, processes), Group::range(process, 1)];
         let mut sets = Self::PROCESS_SETS.into_iter().zip(groups);
         match sets.find(|(known, _)| known.eq_ignore_ascii_case(name)) {

@@ -10,3 +10,6 @@ mod fortran;
 pub mod objects;
 mod os;
 pub mod runtime;
+
+#[global_allocator]
+static ALLOCATOR: mpi_core::Allocator = mpi_core::Allocator;

@@ -17,11 +17,12 @@ unsafe extern "C" {
 /// Makes standard output go out line by line, so that none is lost when another rank ends the job.
 pub fn buffer_output_by_line() {
     const LINE_BUFFERED: c_int = 1;
+    static ONCE: std::sync::Once = std::sync::Once::new();
     // SAFETY: the stream is the C library's own, and keeps its own buffer.
-    unsafe {
+    ONCE.call_once(|| unsafe {
         fflush(stdout);
         setvbuf(stdout, null_mut(), LINE_BUFFERED, 0);
-    }
+    });
 }
 
 /// Has `function` run when the process exits. The library is never unloaded before that.

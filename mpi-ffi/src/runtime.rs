@@ -5,7 +5,7 @@ use std::ptr::{from_ref, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Mutex, Once, OnceLock};
 
-use mpi_core::{Comm, Error, ErrorClass, Info, Result, ThreadLevel, Universe};
+use mpi_core::{Comm, Error, ErrorClass, Info, Result, Session, Starting, ThreadLevel, Universe};
 
 use crate::abi::*;
 use crate::args::FromC;
@@ -18,38 +18,70 @@ static PREDEFINED: [AtomicPtr<Comm>; 2] = [const { AtomicPtr::new(null_mut()) };
 static HAS_FINISHED: AtomicBool = AtomicBool::new(false);
 /// The open sessions, and one more between `MPI_Init` and `MPI_Finalize`.
 static USERS: AtomicUsize = AtomicUsize::new(0);
-/// Held while a user comes or goes. It holds the id of the process while that is part of the job.
-static MEMBER: Mutex<Option<u32>> = Mutex::new(None);
+/// Held while a user comes or goes.
+static MEMBERSHIP: Mutex<Membership> =
+    Mutex::new(Membership { process: None, starting: None, early_sessions: 0 });
 
-/// Counts one more user. The first ever joins the job.
-fn enter(level: ThreadLevel) -> Result<&'static Universe> {
-    let mut member = lock(&MEMBER);
-    let universe = match UNIVERSE.get() {
-        Some(_) if member.is_none() => {
-            let problem = "MPI_Finalize has ended this process's part in the job; open a session before it to go on";
-            return Err(Error::new(ErrorClass::Other, problem));
+struct Membership {
+    /// The id of the process, while that is part of the job.
+    process: Option<u32>,
+    /// The start that a session has begun, until a call needs it to be over.
+    starting: Option<Starting>,
+    /// The sessions that are open meanwhile. They are not yet counted as users.
+    early_sessions: usize,
+}
+
+impl Membership {
+    fn begin(&mut self) {
+        crate::errors::report_panics();
+        if mpi_core::place_in_job().is_some_and(|(_, size)| size > 1) {
+            crate::os::buffer_output_by_line();
         }
-        Some(universe) => universe,
-        None => {
-            let universe = mpi_core::init(level)?;
-            crate::errors::report_panics();
-            mpi_core::explain::introduce(&crate::explain::C);
-            if universe.world().size() > 1 {
-                crate::os::buffer_output_by_line();
+        self.process = Some(std::process::id());
+    }
+
+    fn adopt(universe: Universe) -> &'static Universe {
+        if universe.is_spawned() {
+            crate::os::buffer_output_by_line();
+        }
+        UNIVERSE.get_or_init(|| universe)
+    }
+
+    /// Waits for a start that is under way.
+    fn settle(&mut self) -> Result<()> {
+        if let Some(starting) = self.starting.take() {
+            Self::adopt(starting.finish()?);
+            USERS.fetch_add(std::mem::take(&mut self.early_sessions), Ordering::Release);
+        }
+        Ok(())
+    }
+
+    /// Counts one more user. The first ever joins the job.
+    fn enter(&mut self, level: ThreadLevel) -> Result<&'static Universe> {
+        self.settle()?;
+        let universe = match UNIVERSE.get() {
+            Some(_) if self.process.is_none() => {
+                let problem = "MPI_Finalize has ended this process's part in the job; open a session before it to go on";
+                return Err(Error::new(ErrorClass::Other, problem));
             }
-            *member = Some(std::process::id());
-            UNIVERSE.get_or_init(|| universe)
-        }
-    };
-    USERS.fetch_add(1, Ordering::Release);
-    Ok(universe)
+            Some(universe) => universe,
+            None => Self::adopt(mpi_core::init(level).inspect(|_| self.begin())?),
+        };
+        USERS.fetch_add(1, Ordering::Release);
+        Ok(universe)
+    }
 }
 
 /// Leaves the job, unless it has users, has been left, or this is a forked copy of its member.
 fn leave_if_unused() -> Result<()> {
-    let is_due = |id: &mut u32| !is_running() && *id == std::process::id();
-    let member = lock(&MEMBER).take_if(is_due);
-    member.and(UNIVERSE.get()).map_or(Ok(()), Universe::finalize)
+    let mut membership = lock(&MEMBERSHIP);
+    let is_unused = !is_running() && membership.early_sessions == 0;
+    if membership.process.take_if(|id| is_unused && *id == std::process::id()).is_none() {
+        return Ok(());
+    }
+    membership.settle()?;
+    drop(membership);
+    UNIVERSE.get().map_or(Ok(()), Universe::finalize)
 }
 
 /// `MPI_Init`
@@ -57,7 +89,7 @@ pub fn start(level: ThreadLevel) -> Result<()> {
     if has_started() {
         return Err(Error::new(ErrorClass::Other, "MPI has already been initialized"));
     }
-    let universe = enter(level)?;
+    let universe = lock(&MEMBERSHIP).enter(level)?;
     InfoObject::refresh_environment();
     for (place, comm) in PREDEFINED.iter().zip([universe.world(), universe.own()]) {
         place.store(from_ref(comm).cast_mut(), Ordering::Release);
@@ -79,8 +111,8 @@ pub fn finish(universe: &Universe) -> Result<()> {
     leave_if_unused()
 }
 
-/// Counts a new session.
-pub fn open_session() -> Result<&'static Universe> {
+/// A new session. This waits for no other process.
+pub fn open_session(level: ThreadLevel) -> Result<Session> {
     static AT_EXIT: Once = Once::new();
     extern "C" fn leave() {
         // The launcher reports a process that fails to leave.
@@ -88,12 +120,24 @@ pub fn open_session() -> Result<&'static Universe> {
     }
     // Another session may always follow, so without `MPI_Finalize` only the exit is known to be last.
     AT_EXIT.call_once(|| crate::os::at_exit(leave));
-    enter(ThreadLevel::Multiple)
+    let mut membership = lock(&MEMBERSHIP);
+    if UNIVERSE.get().is_some() {
+        return Ok(membership.enter(ThreadLevel::Multiple)?.session(level));
+    }
+    let starting = match membership.starting.take() {
+        Some(starting) => starting,
+        None => Starting::new(ThreadLevel::Multiple).inspect(|_| membership.begin())?,
+    };
+    membership.early_sessions += 1;
+    Ok(membership.starting.insert(starting).session(level))
 }
 
 /// Counts the end of a session.
 pub fn close_session() -> Result<()> {
-    USERS.fetch_sub(1, Ordering::Release);
+    match &mut lock(&MEMBERSHIP).early_sessions {
+        0 => _ = USERS.fetch_sub(1, Ordering::Release),
+        early => *early -= 1,
+    }
     if has_finished() { leave_if_unused() } else { Ok(()) }
 }
 
@@ -122,7 +166,7 @@ pub fn is_running() -> bool {
 
 /// This process's rank in `MPI_COMM_WORLD`, once it has one.
 pub fn world_rank() -> Option<u32> {
-    UNIVERSE.get().map(|universe| universe.world().rank())
+    mpi_core::place_in_job().map(|(rank, _)| rank)
 }
 
 /// MPI, from its start until the process ends.
@@ -134,10 +178,21 @@ pub fn started() -> Option<&'static Universe> {
 #[inline(always)]
 pub fn universe() -> Result<&'static Universe> {
     if !is_running() {
-        return Err(not_running());
+        await_start()?;
     }
-    // SAFETY: `enter` sets the universe before it counts a user.
+    // SAFETY: the universe is set before any user is counted.
     Ok(unsafe { UNIVERSE.get().unwrap_unchecked() })
+}
+
+/// Succeeds if the open sessions only had to wait for the other ranks.
+#[cold]
+#[inline(never)]
+fn await_start() -> Result<()> {
+    let mut membership = lock(&MEMBERSHIP);
+    if membership.early_sessions > 0 {
+        membership.settle()?;
+    }
+    if is_running() { Ok(()) } else { Err(not_running()) }
 }
 
 /// The error for a call before `MPI_Init` or after `MPI_Finalize`.

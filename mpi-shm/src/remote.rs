@@ -98,7 +98,7 @@ impl Identity {
             return Err(io::Error::new(io::ErrorKind::AddrInUse, "that member has joined already"));
         }
         os::admit_siblings();
-        let cookie = Box::new(os::random()?);
+        let cookie = Box::new(getrandom::u64()?);
         desk.word(desk::COOKIE).store(*cookie, Relaxed);
         let address = std::ptr::from_ref(&*cookie).expose_provenance();
         // Valgrind would take what another process writes here for uninitialized, so none may.

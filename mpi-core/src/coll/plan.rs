@@ -134,7 +134,12 @@ struct Work<B> {
 impl<B: Body> Work<B> {
     #[inline(never)]
     fn block_on(mut self, comm: &Comm, tag: u32) -> Result<()> {
-        comm.runtime().block_on(comm.while_whole(self.perform(comm, comm.collectives(), tag, Form::Blocking)))
+        comm.runtime().block_on(comm.while_whole(self.perform(
+            comm,
+            comm.collectives(),
+            tag,
+            Form::Blocking,
+        )))
     }
 
     /// Takes its place in `series` when it is first polled.
@@ -298,7 +303,8 @@ impl<'a, B: Body> Plan<'a, B> {
                 let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
                 let mut parts = lock().take().expect("a round starts only after the one before");
                 let (comm, series, work) = &mut *parts.0;
-                let outcome = comm.while_whole(work.perform(comm, series, tag, Form::Persistent)).await;
+                let outcome =
+                    comm.while_whole(work.perform(comm, series, tag, Form::Persistent)).await;
                 *lock() = Some(parts);
                 outcome.map(|()| Status::EMPTY)
             }))

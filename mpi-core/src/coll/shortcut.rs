@@ -87,10 +87,9 @@ impl Shortcut {
         let node =
             unsafe { comm.collectives().idle_node() }.filter(|node| node.holds(&operation))?;
         node.sign(signature.0);
-        Some(
-            one_round(comm, node, operation)
-                .map_err(|error| comm.collective_error(error, signature)),
-        )
+        Some(one_round(comm, node, operation).map_err(|error| {
+            comm.require_whole().err().unwrap_or_else(|| comm.collective_error(error, signature))
+        }))
     }
 }
 
@@ -110,7 +109,7 @@ fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> mpi_c
                 std::hint::spin_loop();
             }
             None => {
-                comm.require_whole()?;
+                comm.require_whole().map_err(|_| mpi_coll::Error::Elsewhere)?;
                 round.doubt()?;
                 runtime.pass_time(&mut lull);
             }

@@ -7,6 +7,9 @@ use std::slice;
 use mpi_datatype::{Cursor, Datatype};
 use mpi_shm::{Space, copy};
 
+use crate::runtime::fallibly;
+use crate::{Error, ErrorClass, Result};
+
 /// Takes each piece of a message with its offset, in place of a buffer.
 pub type Consumer<'a> = dyn FnMut(usize, &[u8]) + Send + 'a;
 
@@ -182,10 +185,13 @@ impl Data {
     }
 
     /// A packed copy.
-    pub fn packed(&mut self) -> Vec<u8> {
-        let mut bytes = vec![0; self.len];
+    pub fn packed(&mut self) -> Result<Vec<u8>> {
+        let len = self.len;
+        let mut bytes = fallibly(|| bytemuck::allocation::try_zeroed_vec(len)).map_err(|()| {
+            Error::new(ErrorClass::NoMem, format_args!("no memory for a copy of {len} bytes"))
+        })?;
         self.read(0, bytes.as_mut_slice().into());
-        bytes
+        Ok(bytes)
     }
 }
 

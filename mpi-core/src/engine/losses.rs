@@ -257,7 +257,7 @@ impl Protocol {
     pub(super) fn fail(&mut self, id: RequestId, envelope: Envelope, loss: Loss) {
         let (slot, mut error) = (&mut self.requests[id], loss.error(envelope.context));
         if !matches!(slot.role, Role::Send(_)) && envelope.source != ANY && envelope.tag != ANY {
-            error = error.with_status(Status::of_message(envelope, 0));
+            error = error.with_status(Status::of_message(envelope.unsigned(), 0));
         }
         (slot.role, slot.data) =
             (Role::Managed(Box::new(Managed::Outcome(Err(error)))), Data::EMPTY);

@@ -68,12 +68,14 @@ impl UserReducer {
         let highest = data.end.max(lower.saturating_add(batch as isize * extent));
         let room = highest.abs_diff(lowest).saturating_add(alignment);
         let mut scratch = Vec::new();
-        scratch.try_reserve_exact(room.saturating_mul(2)).map_err(|_| {
-            Error::new(
-                ErrorClass::NoMem,
-                format_args!("no memory for two operands that each span {room} bytes"),
-            )
-        })?;
+        crate::runtime::fallibly(|| scratch.try_reserve_exact(room.saturating_mul(2))).map_err(
+            |_| {
+                Error::new(
+                    ErrorClass::NoMem,
+                    format_args!("no memory for two operands that each span {room} bytes"),
+                )
+            },
+        )?;
         let (op, datatype) = (op.clone(), datatype.clone());
         Ok(Box::new(Self {
             op,

@@ -85,7 +85,7 @@ impl Queue {
             }
             _ => {
                 self.reap();
-                let copy = data.packed();
+                let copy = data.packed()?;
                 let start = copy.as_ptr();
                 (0, copy, start)
             }

@@ -58,7 +58,7 @@ impl Comm {
         (dest, tag): (Destination, Tag),
     ) -> Result<(Option<Outgoing>, Vec<u8>)> {
         let (outgoing, copy) =
-            (self.outgoing(buffer.data.clone(), dest, tag)?, buffer.data.packed());
+            (self.outgoing(buffer.data.clone(), dest, tag)?, buffer.data.packed()?);
         // SAFETY: the bytes of a vector stay in place when it moves, and the caller keeps it.
         let data = unsafe { Data::contiguous(copy.as_ptr(), copy.len()) };
         Ok((outgoing.map(|(peer, envelope, _)| (peer, envelope, data)), copy))

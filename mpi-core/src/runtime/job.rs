@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use mpi_launch::Client;
 
 use super::{JOB_CONTEXT, Runtime};
-use crate::engine::{Data, Envelope};
+use crate::engine::{Data, Envelope, is_troubled};
 use crate::transport::Process;
 use crate::{Error, ErrorClass, Result, os};
 
-static LAUNCHER: OnceLock<Client> = OnceLock::new();
+pub(super) static LAUNCHER: OnceLock<Client> = OnceLock::new();
 
 /// Finds the launcher. This is done once.
 pub(super) fn find_launcher() -> Result<&'static Client> {
@@ -66,7 +66,10 @@ impl Runtime {
         } else {
             self.pool_bits(&Vec::from_iter(0..self.processes), &mut [])?;
         }
-        crate::explain::after_leaving(self);
+        // After a loss, stray messages are no mistake of the program's.
+        if !is_troubled() {
+            crate::explain::after_leaving(self);
+        }
         if let Some(network) = self.engine().transports.network() {
             network.say_goodbye();
         }

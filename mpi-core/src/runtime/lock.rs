@@ -36,10 +36,10 @@ pub struct Guard<'a, T> {
 }
 
 impl<T> BiasedLock<T> {
-    pub fn new(value: T) -> Self {
+    pub fn new(value: T, founder: usize) -> Self {
         let can_favour = os::enable_fencing_all_threads();
         Self {
-            founder: os::thread_id(),
+            founder,
             founder_is_inside: AtomicBool::new(false),
             is_shared: AtomicBool::new(!can_favour),
             can_favour,
@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn no_increment_is_lost_as_the_privilege_comes_and_goes() {
-        let lock = BiasedLock::new(0u64);
+        let lock = BiasedLock::new(0u64, os::thread_id());
         let add = |times| (0..times).for_each(|_| *lock.lock() += 1);
         let mut expected = 0;
         for _ in 0..5 {

@@ -24,13 +24,14 @@ use mpi_shm::{Doorbell, Heap, Segment, SlotPool};
 pub use agent::{Impatience, rouse};
 pub use fate::has_died;
 pub use job::{abort, launcher, other};
+pub use memory::{Allocator, fallibly};
 pub use setting::{Setting, Values, misspelled_variables};
 pub use settings::{SETTINGS, Settings};
 pub use startup::PARENT_SEGMENT_VARIABLE;
 pub use strangers::{CARD_BYTES, Invitation, Seal};
 pub(crate) use tasks::task_of;
 pub use transfer::{Awaited, Incoming, Outgoing};
-pub use universe::{ThreadLevel, Universe, host_name, init, tick, time};
+pub use universe::{Starting, ThreadLevel, Universe, host_name, init, place_in_job, tick, time};
 
 use crate::engine::Engine;
 use crate::p2p::SendBuffers;
@@ -61,6 +62,8 @@ pub struct Runtime {
     job: u64,
     /// The ranks of this job that the launcher has put on this machine.
     neighbours: usize,
+    /// Which of those this one is.
+    place: usize,
     cores: AtomicUsize,
     contexts_made: AtomicU64,
     pub send_buffers: SendBuffers,

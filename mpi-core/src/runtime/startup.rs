@@ -129,7 +129,7 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
     let members = if forces_tcp { 1 } else { neighbours.len() };
 
     let mut charter = Charter {
-        job: client.job_number().unwrap_or(u64::from_ne_bytes(os::random()?)),
+        job: client.job_number().unwrap_or(getrandom::u64()?),
         secret: Key::random()?,
         forces_tcp: forces_tcp.into(),
     };
@@ -208,14 +208,25 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
     })
 }
 
-pub fn start() -> Result<&'static Runtime> {
+/// What start-up finds out without waiting for any other process.
+pub struct Prelude {
+    settings: Settings,
+    /// The thread that is to be favoured.
+    founder: usize,
+}
+
+pub fn prepare() -> Result<Prelude> {
     // While there is one thread, this takes microseconds; later, milliseconds.
     os::enable_fencing_all_threads();
     let client = find_launcher()?;
     if client.rank() == 0 {
         super::misspelled_variables().iter().for_each(|remark| eprintln!("tutti: {remark}"));
     }
-    let settings = Settings::from_env()?;
+    Ok(Prelude { settings: Settings::from_env()?, founder: os::thread_id() })
+}
+
+pub fn start(Prelude { settings, founder }: Prelude) -> Result<&'static Runtime> {
+    let client = launcher();
     let Joined { transports, segment, job, neighbours, is_networked, is_out_of_place } =
         join(client, &settings).map_err(|cause| {
             other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
@@ -227,10 +238,11 @@ pub fn start() -> Result<&'static Runtime> {
         doorbell: transports.doorbell().clone(),
         heap: transports.heap().clone(),
         slots: SlotPool::new(transports.heap().clone(), SLOT_BUDGET),
-        engine: BiasedLock::new(Engine::new(transports, settings.unexpected_limit)),
+        engine: BiasedLock::new(Engine::new(transports, settings.unexpected_limit), founder),
         segment,
         job,
         neighbours: neighbours.len(),
+        place: neighbours.partition_point(|&other| other < client.rank()),
         cores: AtomicUsize::new(0),
         contexts_made: AtomicU64::new(0),
         send_buffers: Default::default(),
@@ -252,9 +264,6 @@ pub fn start() -> Result<&'static Runtime> {
     let (file, offset) = runtime.segment.doorbell_place(runtime.member() as usize);
     client.hand_over_bell(file, offset).map_err(other)?;
     client.await_formation().map_err(other)?;
-    // Only speed depends on this.
-    let _ =
-        cpus::spread(neighbours.partition_point(|&other| other < client.rank()), neighbours.len());
     Ok(runtime)
 }
 

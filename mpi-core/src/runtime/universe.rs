@@ -2,9 +2,11 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Mutex, PoisonError};
 
-use super::{OWN_CONTEXT, Runtime, WORLD_CONTEXT, launcher, startup};
+use super::startup::{self, Prelude};
+use super::{OWN_CONTEXT, Runtime, WORLD_CONTEXT, launcher, other};
 use crate::{Comm, Error, ErrorClass, Group, Result, os};
 
 /// How a program uses threads. Every level is as safe as the highest, and as fast as the lowest
@@ -33,11 +35,41 @@ pub struct Universe {
 
 /// Starts MPI, under a launcher or as a job of one. A process can do so once.
 pub fn init(level: ThreadLevel) -> Result<Universe> {
+    join(prepare()?, level).inspect(Universe::spread)
+}
+
+/// A start of MPI that goes on in the background, since it has to wait for the other ranks.
+pub struct Starting(Receiver<Result<Universe>>);
+
+impl Starting {
+    /// Begins what [`init`] does. [Sessions](crate::Session) can be opened from now on.
+    pub fn new(level: ThreadLevel) -> Result<Self> {
+        let (prelude, (done, outcome)) = (prepare()?, channel());
+        let start = move || {
+            let universe = join(prelude, level).inspect(|it| it.runtime.engine.concede());
+            // If nobody wants it, dropping it leaves the job.
+            let _ = done.send(universe);
+        };
+        os::spawn_without_signals("tutti-start", start).map_err(other)?;
+        Ok(Self(outcome))
+    }
+
+    /// Waits until every rank has started.
+    pub fn finish(self) -> Result<Universe> {
+        self.0.recv().map_err(other)?.inspect(Universe::spread)
+    }
+}
+
+fn prepare() -> Result<Prelude> {
     static HAS_STARTED: AtomicBool = AtomicBool::new(false);
     if HAS_STARTED.swap(true, Relaxed) {
         return Err(Error::new(ErrorClass::Other, "MPI has been initialized before"));
     }
-    let (runtime, job) = (startup::start()?, launcher());
+    startup::prepare()
+}
+
+fn join(prelude: Prelude, level: ThreadLevel) -> Result<Universe> {
+    let (runtime, job) = (startup::start(prelude)?, launcher());
     crate::tool::attach()?;
     let predefined = |context, group, name| {
         let comm = Comm::new(runtime, context, group, None);
@@ -56,6 +88,11 @@ pub fn init(level: ThreadLevel) -> Result<Universe> {
 }
 
 impl Universe {
+    fn spread(&self) {
+        // Only speed depends on this.
+        let _ = mpi_launch::cpus::spread(self.runtime.place, self.runtime.neighbours);
+    }
+
     /// All processes of the job: `MPI_COMM_WORLD`.
     #[inline(always)]
     pub fn world(&self) -> &Comm {
@@ -71,6 +108,11 @@ impl Universe {
     /// In a spawned job, the intercommunicator with its parents, for the first caller to keep.
     pub fn take_parent(&self) -> Option<Comm> {
         self.parent.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    /// Whether another job has started this one.
+    pub fn is_spawned(&self) -> bool {
+        launcher().parent_message().is_some()
     }
 
     /// The number by which a [`Group`] knows this process.
@@ -98,7 +140,7 @@ impl Universe {
         launcher().universe_size()
     }
 
-    /// Waits for every process to get here, moving messages meanwhile, and leaves the job.
+    /// Waits for every process of the job, and every connected one, to get here, moving messages meanwhile, and leaves the job.
     pub fn finalize(&self) -> Result<()> {
         if self.is_finalized.swap(true, Relaxed) {
             return Err(Error::new(ErrorClass::Other, "MPI has been finalized before"));
@@ -131,4 +173,10 @@ pub fn tick() -> f64 {
 /// The name of this host.
 pub fn host_name() -> String {
     os::host_name()
+}
+
+/// This process's rank in its job, which is the number by which a [`Group`] knows it, and the job's
+/// size. They are known as soon as MPI [begins to start](Starting).
+pub fn place_in_job() -> Option<(u32, u32)> {
+    super::job::LAUNCHER.get().map(|launcher| (launcher.rank(), launcher.size()))
 }

@@ -201,7 +201,7 @@ impl Directory {
         let secret = self.secrets.get(&contact.identity().job);
         let secret =
             *secret.ok_or_else(|| io::Error::other("the secret of another job is not known"))?;
-        let nonce = crate::os::random()?;
+        let nonce = super::key::nonce()?;
         Ok(Card {
             contact,
             sealed_with: seal.id(),

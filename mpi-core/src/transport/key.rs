@@ -9,6 +9,11 @@ use sha2::Sha256;
 pub type Nonce = [u8; 16];
 pub type Proof = [u8; 32];
 
+pub fn nonce() -> io::Result<Nonce> {
+    let mut bytes = Nonce::default();
+    Ok(getrandom::fill(&mut bytes).map(|()| bytes)?)
+}
+
 /// A job's secret, or an invitation's.
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
@@ -16,7 +21,7 @@ pub struct Key([u8; 16]);
 
 impl Key {
     pub fn random() -> io::Result<Self> {
-        crate::os::random().map(Self)
+        nonce().map(Self)
     }
 
     fn mac(&self, purpose: &str, subject: &[&[u8]]) -> Hmac<Sha256> {

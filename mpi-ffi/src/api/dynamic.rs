@@ -192,6 +192,8 @@ fn spawn(
     mut errcodes: ArrayOut<c_int>,
 ) -> Result<()> {
     intercomm.set_raw(MPI_COMM_NULL);
+    // A child that fails would take with it what this process has not written yet.
+    os::buffer_output_by_line();
     let mut asked = 0;
     let counted = || {
         programs()

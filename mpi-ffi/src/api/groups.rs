@@ -39,8 +39,9 @@ fn group_size(group: &Group, size: Out<c_int>) -> Result<()> {
 }
 
 #[procedure]
-fn group_rank(universe: &Universe, group: &Group, rank: Out<c_int>) -> Result<()> {
-    rank.set(rank_or_undefined(group.rank_of(universe.process())))
+fn group_rank(group: &Group, rank: Out<c_int>) -> Result<()> {
+    let process = crate::runtime::world_rank().ok_or_else(crate::runtime::not_running)?;
+    rank.set(rank_or_undefined(group.rank_of(process)))
 }
 
 #[procedure]

@@ -21,7 +21,7 @@ fn session_init(info: Info, errhandler: ErrorHandler, session: Out<Session>) -> 
             format_args!("{LEVEL_KEY} is {wanted:?}, which is no thread level"),
         )
     })?;
-    let new = runtime::open_session()?.session(level);
+    let new = runtime::open_session(level)?;
     let made = set_handler::<MPI_Session>(&new, errhandler).and_then(|()| session.set(new));
     made.or_else(|error| runtime::close_session().and(Err(error)))
 }
@@ -91,6 +91,7 @@ fn furnish(comm: Comm, info: &Info, errhandler: ErrorHandler) -> Result<Comm> {
 
 #[procedure]
 fn comm_create_from_group(
+    _mpi: &Universe,
     group: &Group,
     stringtag: Text<'_>,
     info: Info,
@@ -103,6 +104,7 @@ fn comm_create_from_group(
 
 #[procedure]
 fn intercomm_create_from_groups(
+    _mpi: &Universe,
     local_group: &Group,
     local_leader: c_int,
     remote_group: MPI_Group,

@@ -100,7 +100,7 @@ impl Heap {
         }
         let worst_case = len.saturating_add(align);
         if worst_case > LEAST_CHUNK && worst_case as u64 > os::total_memory() {
-            let cause = format!("{len} bytes are more than this host has");
+            let cause = format!("{len} bytes are more than this host or container has");
             return Err(io::Error::new(io::ErrorKind::OutOfMemory, cause));
         }
         let (size, align) = (len.max(1).next_multiple_of(GRANULE), align.max(GRANULE));

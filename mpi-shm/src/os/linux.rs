@@ -1,9 +1,11 @@
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::path::Path;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
@@ -18,7 +20,10 @@ use rustix::process::{PTracer, Resource};
 use rustix::thread::futex;
 
 pub fn anonymous_file() -> io::Result<File> {
-    Ok(rustix::fs::memfd_create("tutti", MemfdFlags::CLOEXEC)?.into())
+    match rustix::fs::memfd_create("tutti", MemfdFlags::CLOEXEC) {
+        Err(Errno::MFILE) => Err(io::Error::other("out of descriptors (ulimit -n)")),
+        file => Ok(file?.into()),
+    }
 }
 
 /// Makes the file at least `len` long. Unlike `ftruncate`, this is safe beside other growers.
@@ -37,7 +42,26 @@ pub fn discard(file: &File, offset: u64, len: u64) -> io::Result<()> {
 }
 
 pub fn map(file: &File, offset: u64, len: usize) -> io::Result<MmapRaw> {
-    MmapOptions::new().offset(offset).len(len).map_raw(file)
+    // Such a system refuses a page when it is touched, by SIGBUS, unless it has been asked before.
+    static NEVER_OVERCOMMITS: LazyLock<bool> =
+        LazyLock::new(|| number_in("/proc/sys/vm/overcommit_memory".as_ref()) == Some(2));
+    let out_of = |what: &str| io::Error::new(io::ErrorKind::OutOfMemory, format!("out of {what}"));
+    if *NEVER_OVERCOMMITS {
+        retry_on_intr(|| {
+            rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, offset, len as u64)
+        })
+        .map_err(|_| out_of("memory that the system will commit (vm.overcommit_memory is 2)"))?;
+    }
+    MmapOptions::new().offset(offset).len(len).map_raw(file).map_err(|error| match error.kind() {
+        io::ErrorKind::OutOfMemory => {
+            out_of("address space (ulimit -v) or of mappings (vm.max_map_count)")
+        }
+        _ => error,
+    })
+}
+
+fn number_in(file: &Path) -> Option<u64> {
+    fs::read_to_string(file).ok()?.trim().parse().ok()
 }
 
 /// A core dump would otherwise allocate and write every untouched page.
@@ -45,16 +69,28 @@ pub fn exclude_from_core_dumps(mapping: &MmapRaw) {
     let _ = mapping.advise(Advice::DontDump);
 }
 
-/// Main memory and swap, in bytes.
+/// The main memory that the host or the container has, and swap, in bytes.
 pub fn total_memory() -> u64 {
+    static LIMIT: LazyLock<Option<u64>> = LazyLock::new(cgroup_memory_limit);
     let system = rustix::system::sysinfo();
-    (system.totalram + system.totalswap) * u64::from(system.mem_unit)
+    let [main, swap] =
+        [system.totalram, system.totalswap].map(|units| units * u64::from(system.mem_unit));
+    main.min(LIMIT.unwrap_or(main)) + swap
 }
 
-pub fn random() -> io::Result<u64> {
-    let mut bytes = [0; 8];
-    retry_on_intr(|| rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty()))?;
-    Ok(u64::from_ne_bytes(bytes))
+/// The least limit of this process's control group and those above it, in either version.
+fn cgroup_memory_limit() -> Option<u64> {
+    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let limit = |line: &str| {
+        let (root, file, group) = match line.split_once(':')?.1.split_once(':')? {
+            ("", group) => ("/sys/fs/cgroup", "memory.max", group),
+            ("memory", group) => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+            _ => return None,
+        };
+        let folders = Path::new(group.trim_start_matches('/')).ancestors();
+        folders.filter_map(|folder| number_in(&Path::new(root).join(folder).join(file))).min()
+    };
+    groups.lines().filter_map(limit).min()
 }
 
 /// Returns false if the time ran out.

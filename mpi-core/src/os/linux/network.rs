@@ -185,11 +185,3 @@ pub fn network_name() -> io::Result<String> {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
     Ok(format!("{}-{}", boot.trim(), std::fs::metadata("/proc/self/ns/net")?.ino()))
 }
-
-pub fn random<const N: usize>() -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    rustix::io::retry_on_intr(|| {
-        rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())
-    })?;
-    Ok(bytes)
-}

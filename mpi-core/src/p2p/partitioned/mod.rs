@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytemuck::{Pod, Zeroable};
 
 use crate::comm::side_line::{Purpose, SideLine};
-use crate::engine::{Envelope, Managed};
+use crate::engine::{ANY, Envelope, Managed, is_troubled};
 use crate::runtime::Runtime;
 use crate::transport::Process;
 use crate::{Comm, Error, ErrorClass, Request, Result, Tag};
@@ -62,6 +62,13 @@ pub enum Partitioned {
 
 fn lock<T>(side: &Mutex<T>) -> MutexGuard<'_, T> {
     side.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Closes the pair's own context once that of its communicator has been revoked.
+fn follow_revocation(comm_context: u64, terms: &Terms) {
+    if is_troubled() && Runtime::get().engine().refusal(comm_context, ANY).is_some() {
+        Runtime::get().engine().revoke(terms.context, false);
+    }
 }
 
 /// The length of each of `partitions` equal parts of `bytes`.

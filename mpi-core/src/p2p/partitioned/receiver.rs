@@ -105,6 +105,7 @@ impl Receiver {
                 return Poll::Ready(Err(error.clone()));
             }
         };
+        super::follow_revocation(envelope.context, &terms);
         for lot in self.lots.len()..terms.lots() {
             let bytes = terms.bytes_of(lot);
             let part = data.part(bytes.start.min(room)..bytes.end.min(room));

@@ -76,10 +76,14 @@ impl Comm {
             failure: None,
             round: None,
         }));
+        let comm_context = self.context();
         runtime.persistent_with(Some(Partitioned::Send(sender.clone())), move || {
             lock(&sender).start_round();
             let sender = sender.clone();
-            runtime.spawn(poll_fn(move |context| lock(&sender).poll_round(context)))
+            runtime.spawn(poll_fn(move |context| {
+                super::follow_revocation(comm_context, &terms);
+                lock(&sender).poll_round(context)
+            }))
         })
     }
 }

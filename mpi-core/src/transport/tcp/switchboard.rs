@@ -10,7 +10,7 @@ use super::handshake::{Handshake, Step, verdict};
 use super::watcher::{LISTENER, News, Shared};
 use crate::os::{self, Interest};
 use crate::transport::contact::Identity;
-use crate::transport::key::Key;
+use crate::transport::key::{Key, nonce};
 
 /// How long a call may take in all, and a caller to prove itself.
 const PATIENCE: Duration = Duration::from_secs(25);
@@ -138,7 +138,7 @@ impl Switchboard {
         Dialing { call, deadline, .. }: &Dialing,
         address: SocketAddr,
     ) -> io::Result<()> {
-        let (handshake, opening) = Handshake::call(self.own, call.peer, call.key, os::random()?);
+        let (handshake, opening) = Handshake::call(self.own, call.peer, call.key, nonce()?);
         let stream = self.with_room(|_| os::start_connecting(address))?;
         let callee = Some((call.peer, address));
         self.greet(Greeting {
@@ -186,7 +186,7 @@ impl Switchboard {
     fn answer(&mut self) -> io::Result<()> {
         let stream = self.with_room(|this| os::accept(&this.listener))?;
         let (handshake, deadline) =
-            (Handshake::answer(self.own, os::random()?), Instant::now() + PATIENCE);
+            (Handshake::answer(self.own, nonce()?), Instant::now() + PATIENCE);
         self.greet(Greeting {
             stream,
             handshake,

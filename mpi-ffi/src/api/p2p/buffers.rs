@@ -35,6 +35,7 @@ macro_rules! buffer_procedures {
     ($($owner:ident: $type:ident, $attach:ident $detach:ident $flush:ident $iflush:ident;)*) => {$(
         #[procedure(large_count)]
         fn $attach($owner: &$type, buffer: *mut c_void, size: WideInt) -> Result<()> {
+            crate::runtime::universe()?;
             attach($owner.send_buffers(), buffer, size.0)
         }
 
