@@ -1,8 +1,10 @@
 //! Passes a block of numbers round all ranks, each of which adds its own rank.
 
+#![forbid(unsafe_code)]
+
 use mpi_core::{Result, Tag, ThreadLevel, scope};
 
-fn main() -> Result<()> {
+pub fn main() -> Result<()> {
     let universe = mpi_core::init(ThreadLevel::Single)?;
     let world = universe.world();
     let (rank, size) = (world.rank(), world.size());
@@ -11,8 +13,8 @@ fn main() -> Result<()> {
         for _ in 0..size {
             block.iter_mut().for_each(|number| *number += rank);
             scope(|scope| {
-                scope.send(world, block.as_slice(), (rank + 1) % size, Tag(0))?;
-                scope.receive(world, incoming.as_mut_slice(), (rank + size - 1) % size, Tag(0))?;
+                scope.send(world, &block, (rank + 1) % size, Tag(0))?;
+                scope.receive(world, &mut incoming, (rank + size - 1) % size, Tag(0))?;
                 Ok(())
             })?;
             std::mem::swap(&mut block, &mut incoming);

@@ -2,19 +2,21 @@
 
 use std::marker::PhantomData;
 
-use mpi_datatype::{Cursor, Datatype, Element};
+use mpi_datatype::{Cursor, Datatype, Element, Elements};
 
 use crate::Result;
 use crate::engine::Data;
 
-/// Elements to send. Any slice of an [`Element`] type converts into one.
+/// Elements to send. A reference to a slice, vector, array or value of an [`Element`] type converts
+/// into one.
 #[derive(Clone)]
 pub struct SendBuffer<'a> {
     pub(crate) data: Data,
     memory: PhantomData<&'a [u8]>,
 }
 
-/// Room for elements. Any mutable slice of an [`Element`] type converts into one.
+/// Room for elements. A mutable reference to a slice, vector, array or value of an [`Element`] type
+/// converts into one.
 pub struct RecvBuffer<'a> {
     pub(crate) data: Data,
     memory: PhantomData<&'a mut [u8]>,
@@ -39,7 +41,19 @@ unsafe fn describe(address: *const u8, count: usize, datatype: &Datatype) -> Res
     }
 }
 
-impl SendBuffer<'_> {
+impl<'a> SendBuffer<'a> {
+    /// `count` elements of `datatype`, whose displacements count from the start of `items`. It
+    /// fails if they reach outside the slice, or into the padding of `T`.
+    pub fn with_datatype<T: Element>(
+        items: &'a [T],
+        count: usize,
+        datatype: &Datatype,
+    ) -> Result<Self> {
+        datatype.commit().check_view(count, items)?;
+        // SAFETY: they lie within the slice, which stays borrowed.
+        unsafe { Self::from_raw(items.as_ptr().cast(), count, datatype) }
+    }
+
     /// `count` elements of `datatype`, whose displacements count from `address`.
     ///
     /// # Safety
@@ -57,7 +71,18 @@ impl SendBuffer<'_> {
     }
 }
 
-impl RecvBuffer<'_> {
+impl<'a> RecvBuffer<'a> {
+    /// As [`SendBuffer::with_datatype`]. The rest of `items` is left alone.
+    pub fn with_datatype<T: Element>(
+        items: &'a mut [T],
+        count: usize,
+        datatype: &Datatype,
+    ) -> Result<Self> {
+        datatype.commit().check_view(count, items)?;
+        // SAFETY: as for sending; and any bytes make a valid `T`.
+        unsafe { Self::from_raw(items.as_mut_ptr().cast(), count, datatype) }
+    }
+
     /// Room for `count` elements of `datatype`, whose displacements count from `address`.
     ///
     /// # Safety
@@ -76,36 +101,40 @@ impl RecvBuffer<'_> {
     }
 }
 
-const SLICE_FITS: &str = "a slice fits in the address space, and its type is committed";
-
-impl<'a, T: Element> From<&'a [T]> for SendBuffer<'a> {
-    #[inline(always)]
-    fn from(slice: &'a [T]) -> Self {
-        // SAFETY: the type lies within `T`, and the slice stays borrowed.
-        unsafe { Self::from_raw(slice.as_ptr().cast(), slice.len(), Datatype::of::<T>()) }
-            .expect(SLICE_FITS)
+/// # Safety
+/// That of the buffer's `from_raw`, for the whole slice.
+#[inline(always)]
+unsafe fn describe_slice<T: Element>(slice: *const [T]) -> Data {
+    // SAFETY: the caller's promise, and the datatype lies within `T`.
+    unsafe {
+        if T::IS_DENSE {
+            return Data::contiguous(slice.cast(), slice.len() * size_of::<T>());
+        }
+        describe(slice.cast(), slice.len(), Datatype::of::<T>())
+            .expect("a slice fits in the address space, and its type is committed")
     }
 }
 
-impl<'a, T: Element> From<&'a mut [T]> for RecvBuffer<'a> {
+impl<'a, B: Elements + ?Sized> From<&'a B> for SendBuffer<'a> {
     #[inline(always)]
-    fn from(slice: &'a mut [T]) -> Self {
-        // SAFETY: as for sending; and any bytes make a valid `T`.
-        unsafe { Self::from_raw(slice.as_mut_ptr().cast(), slice.len(), Datatype::of::<T>()) }
-            .expect(SLICE_FITS)
+    fn from(buffer: &'a B) -> Self {
+        // SAFETY: the slice stays borrowed.
+        Self { data: unsafe { describe_slice(buffer.items()) }, memory: PhantomData }
     }
 }
 
-impl<'a, T: Element, const N: usize> From<&'a [T; N]> for SendBuffer<'a> {
+impl<'a, B: Elements + ?Sized> From<&'a mut B> for RecvBuffer<'a> {
     #[inline(always)]
-    fn from(array: &'a [T; N]) -> Self {
-        array.as_slice().into()
+    fn from(buffer: &'a mut B) -> Self {
+        let slice: *mut [B::Item] = buffer.items_mut();
+        // SAFETY: the slice stays borrowed, and any bytes make a valid element.
+        Self { data: unsafe { describe_slice(slice) }, memory: PhantomData }
     }
 }
 
-impl<'a, T: Element, const N: usize> From<&'a mut [T; N]> for RecvBuffer<'a> {
-    #[inline(always)]
-    fn from(array: &'a mut [T; N]) -> Self {
-        array.as_mut_slice().into()
-    }
+/// A value to be received into.
+#[inline(always)]
+pub(crate) fn blank<T: Element>() -> T {
+    // SAFETY: any bytes make a valid `T`.
+    unsafe { std::mem::zeroed() }
 }

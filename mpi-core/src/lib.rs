@@ -18,6 +18,7 @@ mod op;
 mod os;
 mod p2p;
 pub mod rma;
+mod run;
 mod runtime;
 mod session;
 pub mod tool;
@@ -28,7 +29,7 @@ pub use attributes::{Attributes, KeyId, Keyval};
 pub use buffer::{RecvBuffer, SendBuffer};
 pub use comm::group::{Group, Likeness, RankRange};
 pub use comm::{Bridge, Comm, MEMORY_KINDS, Resource};
-pub use datatype::{Datatype, Element, Labelled, Predefined};
+pub use datatype::{Datatype, Element, Elements, Labelled, Located, Predefined};
 pub use dynamic::Port;
 pub use errhandler::{AnyClass, ErrorHandler, ErrorHandlerCell, UserCode, UserErrors, UserHandler};
 pub use error::{Error, ErrorClass, Result};
@@ -38,10 +39,11 @@ pub use mpi_launch::cpus::Level as HardwareLevel;
 pub use mpi_shm::Block;
 pub use op::{Op, Operation, Reducer};
 pub use p2p::{
-    Attachment, Completion, Destination, Found, Generalized, Message, Pending, Request,
-    RequestList, Scope, SendBuffers, SendMode, Source, Staging, Status, Tag, TagFilter, Waiting,
-    scope,
+    Arrivals, Attachment, Completion, Destination, Ended, Found, Generalized, Message, Partition,
+    PartitionedReceive, PartitionedSend, Pending, PendingSet, Persistent, Request, RequestList,
+    Round, Scope, SendBuffers, SendMode, Source, Staging, Status, Tag, TagFilter, Waiting, scope,
 };
+pub use run::run;
 pub use runtime::{Allocator, Starting, place_in_job};
 pub use runtime::{
     SETTINGS, Setting, ThreadLevel, Universe, Values, abort, host_name, init, misspelled_variables,

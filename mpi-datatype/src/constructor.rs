@@ -52,11 +52,11 @@ impl<'a> Block<'a> {
     }
 }
 
-impl Constructor {
-    /// The types that it was given.
-    pub fn elements(&self) -> &[Datatype] {
+/// The types that a constructor was given, behind either kind of reference.
+macro_rules! elements_of {
+    ($constructor:expr, $slice_of_one:path) => {{
         use Constructor::*;
-        match self {
+        match $constructor {
             Dup { element }
             | Contiguous { element, .. }
             | Vector { element, .. }
@@ -67,14 +67,26 @@ impl Constructor {
             | HindexedBlock { element, .. }
             | Subarray { element, .. }
             | Darray { element, .. }
-            | Resized { element, .. } => std::slice::from_ref(element),
+            | Resized { element, .. } => $slice_of_one(element),
             Struct { elements, .. } => elements,
             Predefined(_)
             | FortranReal { .. }
             | FortranComplex { .. }
             | FortranInteger { .. }
-            | ValueIndex { .. } => &[],
+            | ValueIndex { .. } => Default::default(),
         }
+    }};
+}
+
+impl Constructor {
+    /// The types that it was given.
+    pub fn elements(&self) -> &[Datatype] {
+        elements_of!(self, std::slice::from_ref)
+    }
+
+    /// The types that it was given, to be replaced by others.
+    pub fn elements_mut(&mut self) -> &mut [Datatype] {
+        elements_of!(self, std::slice::from_mut)
     }
 
     /// Checks that its arrays agree in length, and that its displacements can be given in bytes.

@@ -25,7 +25,7 @@ pub use arrays::{Dimension, Distribution, Order, Section};
 pub use constructor::Constructor;
 pub use cursor::Cursor;
 pub use datatype::Datatype;
-pub use element::Element;
+pub use element::{Element, Elements, Located};
 pub use error::{Error, Result};
 pub use fortran::TypeClass;
 pub use isa::Isa;

@@ -1,6 +1,7 @@
 //! Packing and unpacking slices, with bounds checked.
 
-use crate::{Cursor, Datatype, Element, Error, Result};
+use crate::error::require;
+use crate::{Constructor, Cursor, Datatype, Element, Error, Result};
 
 /// Checks that a packed buffer has room.
 #[inline]
@@ -28,6 +29,39 @@ impl Datatype {
         } else {
             Err(Error::OutOfBounds { span, available })
         }
+    }
+
+    /// Checks that `count` elements lie within `data`, and take in none of the padding of `T`.
+    pub fn check_view<T: Element>(&self, count: usize, data: &[T]) -> Result<()> {
+        self.check_within(count, data)?;
+        let (item, size) = (Self::of::<T>(), size_of::<T>());
+        if item.size() == size || self.selects_whole(item) {
+            return Ok(());
+        }
+        let bytes = |run: crate::Run| {
+            run.offset as usize..run.offset as usize + run.count * run.basic.size()
+        };
+        let mut is_data = vec![false; size];
+        item.runs(1)?.for_each(|run| is_data[bytes(run)].fill(true));
+        let repeats = self.extent().unsigned_abs().is_multiple_of(size);
+        let mut all = self.runs(if repeats { count.min(1) } else { count })?.flat_map(bytes);
+        require!(
+            all.all(|byte| is_data[byte % size]),
+            "the datatype takes in padding of {}",
+            std::any::type_name::<T>()
+        );
+        Ok(())
+    }
+
+    /// Whether it is built from `item` by constructors that count in whole elements.
+    fn selects_whole(&self, item: &Self) -> bool {
+        use Constructor::*;
+        let mut levels = std::iter::successors(Some(self), |outer| match outer.constructor() {
+            Hvector { .. } | Hindexed { .. } | HindexedBlock { .. } => None,
+            Struct { .. } | Resized { .. } => None,
+            constructor => constructor.elements().first(),
+        });
+        levels.any(|level| level == item)
     }
 
     /// Checks both buffers of a copy, and returns its packed size.

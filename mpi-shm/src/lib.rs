@@ -3,6 +3,7 @@
 mod baton;
 mod cells;
 mod channel;
+mod connection;
 pub mod copy;
 mod doorbell;
 mod endpoint;
@@ -23,6 +24,7 @@ mod segment;
 mod slots;
 mod space;
 
+pub use connection::Connection;
 pub use doorbell::{Doorbell, Ticket};
 pub use endpoint::Endpoint;
 pub use frame::Header;

@@ -97,7 +97,6 @@ impl Identity {
         if desk.word(desk::PROCESS).compare_exchange(0, process, AcqRel, Acquire).is_err() {
             return Err(io::Error::new(io::ErrorKind::AddrInUse, "that member has joined already"));
         }
-        os::admit_siblings();
         let cookie = Box::new(getrandom::u64()?);
         desk.word(desk::COOKIE).store(*cookie, Relaxed);
         let address = std::ptr::from_ref(&*cookie).expose_provenance();

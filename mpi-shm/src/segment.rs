@@ -56,7 +56,10 @@ impl Segment {
 
     /// Hands this segment to processes of the same user that ask, for as long as the offer lives.
     pub fn offer(&self) -> io::Result<Offer> {
-        let address = format!("tutti-{:016x}", getrandom::u64()?);
+        self.offer_at(format!("tutti-{:016x}", getrandom::u64()?))
+    }
+
+    pub(crate) fn offer_at(&self, address: String) -> io::Result<Offer> {
         let listener = Arc::new(os::Listener::bind(&address)?);
         let (server, files) = (listener.clone(), self.files.clone());
         let serve = move || server.hand_out(&files);

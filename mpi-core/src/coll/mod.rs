@@ -19,6 +19,7 @@
 mod agreement;
 mod blocking;
 mod channel;
+mod door;
 mod everyone;
 mod mishaps;
 mod neighbours;
@@ -32,6 +33,7 @@ mod shortcut;
 mod signature;
 mod strays;
 mod terms;
+mod values;
 
 pub use mpi_coll::algorithms::Prefix;
 pub use plan::{Body, Plan};

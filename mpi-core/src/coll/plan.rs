@@ -16,7 +16,6 @@ use super::sharing::{HostSlots, Series};
 use super::shortcut::Shortcut;
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
-use crate::p2p::{Pending, Scope};
 use crate::{Comm, Reducer, Request, Result, Status};
 
 /// What a [`Body`] runs on.
@@ -195,7 +194,7 @@ impl<B: Body> Work<B> {
 /// plans on a communicator in the same order, and in the same form.
 #[must_use]
 pub struct Plan<'a, B> {
-    comm: &'a Comm,
+    pub(super) comm: &'a Comm,
     body: B,
     op: Combiner,
     sharing: Sharing,
@@ -230,9 +229,12 @@ impl Comm {
 }
 
 impl<'a, B: Body> Plan<'a, B> {
-    /// Runs the operation to its end.
+    /// As [`run`](Self::run), without its check.
+    ///
+    /// # Safety
+    /// No other collective call on the communicator is made during this one.
     #[inline(always)]
-    pub fn run(self) -> Result<()> {
+    pub unsafe fn run_unguarded(self) -> Result<()> {
         let Self { comm, body, op, sharing, heading, shortcut, .. } = self;
         let tag = comm.collectives().next_tag(heading.0);
         comm.require_whole()?;
@@ -275,15 +277,10 @@ impl<'a, B: Body> Plan<'a, B> {
     ///
     /// # Safety
     /// The buffers' memory stays valid, and is not otherwise used, until the request has ended.
+    /// No other collective call on the communicator is made during this one.
     #[inline(always)]
     pub unsafe fn start(self) -> Result<Request> {
         self.comm.runtime().spawn(self.into_future())
-    }
-
-    /// Starts the operation in a scope, which waits for it.
-    pub fn start_in<'scope>(self, scope: &'scope Scope<'a>) -> Result<Pending<'scope, 'a>> {
-        // SAFETY: the buffers outlive the scope, which outlives the request.
-        Ok(scope.hold(unsafe { self.start() }?))
     }
 
     /// Makes a persistent request. Ranks may start such requests in different orders.

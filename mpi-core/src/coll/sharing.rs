@@ -44,6 +44,7 @@ pub struct Series {
     calls: AtomicU32,
     queue: OnceLock<Box<Queue>>,
     pub(super) placement: OnceLock<Placement>,
+    pub(super) door: super::door::Door,
 }
 
 #[inline(always)]

@@ -42,7 +42,11 @@ impl Comm {
     }
 
     /// Starts a [`dup`](Self::dup). The duplicate may be used once the request has ended.
-    pub fn start_dup(&self) -> Result<(Self, Request)> {
+    ///
+    /// # Safety
+    /// The request is not used once it is gone, when its number may name another.
+    /// No other thread is in a collective call on the communicator.
+    pub unsafe fn start_dup(&self) -> Result<(Self, Request)> {
         // The first member's provisional context becomes everybody's.
         let copy = self.twin(self.mint(1));
         let request = self.start_to_settle_context(&copy)?;

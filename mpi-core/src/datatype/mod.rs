@@ -3,11 +3,18 @@
 mod labels;
 mod unnamed;
 
+/// Only a glob leaves room for this crate's own derive macro of the same name.
+mod element_trait {
+    pub use mpi_datatype::Element;
+}
+
+pub use element_trait::*;
 pub use labels::Labelled;
 pub use mpi_datatype::{
-    Constructor, Cursor, Datatype, Dimension, Distribution, Element, Order, Predefined, Section,
-    TypeClass,
+    Constructor, Cursor, Datatype, Dimension, Distribution, Elements, Located, Order, Predefined,
+    Section, TypeClass,
 };
+pub use mpi_datatype_derive::CoreElement as Element;
 pub use unnamed::unnamed_predefined;
 
 use crate::{Error, ErrorClass};

@@ -38,6 +38,28 @@ impl<'a> Buffer<'a> {
         unsafe { Self::reading_raw(items.as_mut_ptr().cast(), items.len(), Datatype::of::<T>()) }
     }
 
+    /// Elements to write, as for [`SendBuffer::with_datatype`].
+    pub fn writing_as<T: Element>(
+        items: &'a [T],
+        count: usize,
+        datatype: &Datatype,
+    ) -> Result<Self> {
+        datatype.commit().check_view(count, items)?;
+        // SAFETY: they lie within the slice, which stays borrowed.
+        Ok(unsafe { Self::writing_raw(items.as_ptr().cast(), count, datatype) })
+    }
+
+    /// Room to read into, as for [`RecvBuffer::with_datatype`](crate::RecvBuffer::with_datatype).
+    pub fn reading_as<T: Element>(
+        items: &'a mut [T],
+        count: usize,
+        datatype: &Datatype,
+    ) -> Result<Self> {
+        datatype.commit().check_view(count, items)?;
+        // SAFETY: they lie within the slice, which stays borrowed, and any bytes make a valid `T`.
+        Ok(unsafe { Self::reading_raw(items.as_mut_ptr().cast(), count, datatype) })
+    }
+
     /// `count` elements of `datatype` to write, whose displacements count from `address`.
     ///
     /// # Safety

@@ -202,28 +202,12 @@ fn restate(
     conversion: &dyn Conversion,
     stored: impl Fn(&Datatype) -> Datatype,
 ) -> Result<Datatype> {
-    use Constructor::*;
     let mut constructor = datatype.constructor().clone();
-    match &mut constructor {
-        Dup { element }
-        | Contiguous { element, .. }
-        | Vector { element, .. }
-        | Hvector { element, .. }
-        | Indexed { element, .. }
-        | Hindexed { element, .. }
-        | IndexedBlock { element, .. }
-        | HindexedBlock { element, .. }
-        | Subarray { element, .. }
-        | Darray { element, .. }
-        | Resized { element, .. } => *element = stored(element),
-        Struct { elements, .. } => {
-            elements.iter_mut().for_each(|element| *element = stored(element))
-        }
-        _ => {
-            let sizes = datatype.runs(1)?.map(|run| checked_extent(conversion, run.basic));
-            let count = sizes.sum::<Result<_>>()?;
-            constructor = Contiguous { count, element: crate::Predefined::Byte.into() };
-        }
+    constructor.elements_mut().iter_mut().for_each(|element| *element = stored(element));
+    if constructor.elements().is_empty() {
+        let sizes = datatype.runs(1)?.map(|run| checked_extent(conversion, run.basic));
+        let count = sizes.sum::<Result<_>>()?;
+        constructor = Constructor::Contiguous { count, element: Predefined::Byte.into() };
     }
     Ok(Datatype::new(constructor)?)
 }

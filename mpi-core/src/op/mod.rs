@@ -74,7 +74,8 @@ predefined!(
 
 impl Op {
     /// An associative operation on `T`. `function` sets `inout[i]` to `input[i] op inout[i]`.
-    /// Unless it is `commutative`, `input` always comes from the lower ranks.
+    /// Unless it is `commutative`, `input` always comes from the lower ranks. If `function` panics
+    /// in a collective operation, the job ends.
     pub fn new<T: Element>(
         commutative: bool,
         function: impl Fn(&[T], &mut [T]) + Send + Sync + 'static,

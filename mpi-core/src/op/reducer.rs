@@ -4,7 +4,7 @@ use mpi_datatype::Kernel;
 
 use super::staging::UserReducer;
 use super::{Kind, Op, Operation};
-use crate::datatype::Datatype;
+use crate::datatype::{Datatype, Element};
 use crate::{Error, ErrorClass, Result};
 
 /// Combines packed elements, at any alignment. It keeps its operation and its datatype alive.
@@ -34,6 +34,15 @@ impl Op {
             Kind::Predefined(operation) => Flavor::Predefined(kernel(*operation, datatype)?),
             Kind::User(user) => Flavor::User(UserReducer::new(user, datatype)?),
         }))
+    }
+
+    /// Binds it to `T`. A predefined operation takes an array, or a struct whose numbers all have
+    /// one type, number by number.
+    #[inline(always)]
+    pub fn reducer_for<T: Element>(&self) -> Result<Reducer> {
+        let datatype = Datatype::of::<T>();
+        let is_by_number = T::PREDEFINED.is_none() && self.as_predefined().is_some();
+        self.reducer(is_by_number.then(|| datatype.sole_element()).flatten().unwrap_or(datatype))
     }
 }
 

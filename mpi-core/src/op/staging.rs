@@ -90,6 +90,10 @@ impl UserReducer {
 
     /// Sets `right` to `left op right`. The two have the same length.
     pub fn combine(&self, left: &[u8], right: &mut [u8]) {
+        crate::run::fatal_if_panics("a reduction's function", || self.apply(left, right));
+    }
+
+    fn apply(&self, left: &[u8], right: &mut [u8]) {
         let Self { op, datatype, .. } = self;
         let Some(count @ 1..) = left.len().checked_div(datatype.size()) else { return };
         let (left, right) = (left.as_ptr(), right.as_mut_ptr());

@@ -153,7 +153,10 @@ impl SendBuffers {
     }
 
     /// Starts to wait until the messages that are in the buffer now have left it.
-    pub fn start_flush(&self) -> Result<Request> {
+    ///
+    /// # Safety
+    /// The request is not used once it is gone, when its number may name another.
+    pub unsafe fn start_flush(&self) -> Result<Request> {
         let Some(queue) = self.0.get().cloned() else { return Ok(Request::SENT) };
         let mut goal = None;
         Runtime::get().spawn(poll_fn(move |context| {

@@ -20,7 +20,10 @@ pub trait Generalized: Send + Sync {
 
 impl Universe {
     /// A request that ends when [`Request::complete`] is called.
-    pub fn start_generalized(&self, operation: Arc<dyn Generalized>) -> Result<Request> {
+    ///
+    /// # Safety
+    /// The request is not used once it is gone, when its number may name another.
+    pub unsafe fn start_generalized(&self, operation: Arc<dyn Generalized>) -> Result<Request> {
         Runtime::get().manage(Managed::Generalized { operation, is_freed: false })
     }
 }

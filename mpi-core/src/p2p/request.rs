@@ -5,7 +5,8 @@ use crate::runtime::Runtime;
 use crate::{Error, ErrorClass, Result, Status};
 
 /// Names an operation, as `MPI_Request` does. It borrows nothing, so the calls that start one are
-/// unsafe; [`scope`](crate::scope) is the safe way.
+/// unsafe; [`scope`](crate::scope) is the safe way. A request that is gone must not be used
+/// again, since its number may by then name another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Request(RequestId);

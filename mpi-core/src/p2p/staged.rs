@@ -20,7 +20,10 @@ pub trait Staging: Send + Sync + 'static {
 impl Request {
     /// A request to use in place of this one, which drains `staging` before it counts as ended.
     /// One that is persistent, and has not been started, also fills it for each round.
-    pub fn staged(self, staging: Arc<dyn Staging>) -> Result<Self> {
+    ///
+    /// # Safety
+    /// The request is not used once it is gone, when its number may name another.
+    pub unsafe fn staged(self, staging: Arc<dyn Staging>) -> Result<Self> {
         let mut engine = Runtime::get().engine();
         let managed = engine.requests().live(self.id()).and_then(|slot| slot.role.as_managed());
         if let Some(Managed::Persistent { starter, .. }) = managed

@@ -1,7 +1,6 @@
-//! The safe face of windows.
+//! Windows of one element type, and the array whose accesses are all atomic.
 
 use std::marker::PhantomData;
-use std::slice;
 
 use super::{Issued, Target, Window};
 use crate::{Comm, Datatype, Element, Error, ErrorClass, Info, Op, Result, SendBuffer};
@@ -9,7 +8,7 @@ use crate::{Comm, Datatype, Element, Error, ErrorClass, Info, Op, Result, SendBu
 /// An array with a part in each member of a communicator, which any member can use at any time.
 ///
 /// Every access is atomic for each number, and one member's accesses to a number keep their order.
-/// Dropping it is collective.
+/// The numbers in `T` all have one type. Dropping it is collective.
 ///
 /// ```
 /// use mpi_core::rma::AtomicArray;
@@ -33,27 +32,39 @@ pub struct AtomicArray<T> {
     elements: PhantomData<T>,
 }
 
-impl<T: Element> AtomicArray<T> {
-    /// An array whose part in this member starts as `own`. Collective.
-    pub fn new(comm: &Comm, own: &[T]) -> Result<Self> {
-        let window = Window::allocate(comm, size_of_val(own), size_of::<T>(), &Info::new())?;
+impl Window {
+    /// A window of elements, whose part in this member starts as `own`. Collective.
+    pub(super) fn filled<T: Element>(comm: &Comm, own: &[T]) -> Result<Self> {
+        let mut info = Info::new();
+        info.set("mpi_minimum_memory_alignment", &align_of::<T>().to_string())?;
+        let window = Self::allocate(comm, size_of_val(own), size_of::<T>(), &info)?;
         // SAFETY: the part is new and that long, and nobody uses it before the barrier.
         unsafe { window.own().base.copy_from(own.as_ptr().cast(), size_of_val(own)) };
-        window.lock_all(true)?;
-        let array = Self { window, elements: PhantomData };
-        array.barrier().map(|()| array)
-    }
-
-    fn target(rank: u32, index: usize, count: usize) -> Result<Target<'static>> {
-        let displacement = isize::try_from(index)
-            .map_err(|_| Error::new(ErrorClass::RmaRange, "the index is outside any array"))?;
-        Ok(Target { rank: rank.into(), displacement, count, datatype: Datatype::of::<T>() })
+        window.state.comm.barrier().map(|()| window)
     }
 
     /// Waits until the buffers of an operation on `rank` are free, even if it failed half-way.
-    fn finish(&self, rank: u32, issued: Result<Issued>) -> Result<()> {
-        let flushed = self.window.flush_local(rank.into());
+    pub(super) fn finish(&self, rank: u32, issued: Result<Issued>) -> Result<()> {
+        let flushed = self.flush_local(rank.into());
         issued.and(flushed)
+    }
+}
+
+impl Target<'_> {
+    /// `count` elements from `index` on, in a window that was [filled](Window::filled) with `T`.
+    #[inline]
+    pub(super) fn of<T: Element>(rank: u32, index: usize, count: usize) -> Result<Self> {
+        let displacement = isize::try_from(index)
+            .map_err(|_| Error::new(ErrorClass::RmaRange, "the index is outside any array"))?;
+        Ok(Self { rank: rank.into(), displacement, count, datatype: Datatype::of::<T>() })
+    }
+}
+
+impl<T: Element> AtomicArray<T> {
+    /// An array whose part in this member starts as `own`. Collective.
+    pub fn new(comm: &Comm, own: &[T]) -> Result<Self> {
+        let window = Window::filled(comm, own)?;
+        window.lock_all(true).map(|()| Self { window, elements: PhantomData })
     }
 
     fn fetch(
@@ -64,9 +75,10 @@ impl<T: Element> AtomicArray<T> {
         old: &mut [T],
         op: &Op,
     ) -> Result<()> {
-        let target = Self::target(rank, index, old.len())?;
+        let target = Target::of::<T>(rank, index, old.len())?;
         // SAFETY: accumulates never conflict, and this one is complete before the borrows end.
-        self.finish(rank, unsafe { self.window.accumulate(operand, Some(old.into()), target, op) })
+        self.window
+            .finish(rank, unsafe { self.window.accumulate(operand, Some(old.into()), target, op) })
     }
 
     /// Fills `values` from `index` on in the part of `rank`.
@@ -81,7 +93,7 @@ impl<T: Element> AtomicArray<T> {
 
     /// Like [`write`](Self::write), but combines `values` with what is there by a predefined `op`.
     pub fn update(&self, rank: u32, index: usize, values: &[T], op: &Op) -> Result<()> {
-        let target = Self::target(rank, index, values.len())?;
+        let target = Target::of::<T>(rank, index, values.len())?;
         // SAFETY: accumulates never conflict, and this one has no result.
         unsafe { self.window.accumulate(values.into(), None, target, op) }.map(drop)
     }
@@ -94,12 +106,12 @@ impl<T: Element> AtomicArray<T> {
 
     /// Replaces an integer with `new` if it equals `expected`, and returns its old value.
     pub fn compare_and_swap(&self, rank: u32, index: usize, expected: T, new: T) -> Result<T> {
-        let (target, mut old) = (Self::target(rank, index, 1)?, [new]);
-        let [new, expected] = [&new, &expected].map(|value| slice::from_ref(value).into());
+        let (target, mut old) = (Target::of::<T>(rank, index, 1)?, [new]);
+        let [new, expected] = [&new, &expected].map(SendBuffer::from);
         // SAFETY: accumulates never conflict, and this one is complete before the borrows end.
         let issued =
             unsafe { self.window.compare_and_swap(new, expected, (&mut old).into(), target) };
-        self.finish(rank, issued).map(|()| old[0])
+        self.window.finish(rank, issued).map(|()| old[0])
     }
 
     /// Waits until this member's writes and updates have taken effect.

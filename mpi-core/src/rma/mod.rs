@@ -3,7 +3,7 @@
 //! A [`Window`] opens memory to the other members of a communicator. Memory in the shared heap is
 //! reached by loads, stores and atomics within a host. Any other is reached by batches of
 //! operations, which a link sends and the target's service carries out.
-//! [`AtomicArray`] is the safe way to use a window.
+//! [`FencedArray`], [`LockedArray`] and [`AtomicArray`] are the safe ways to use a window.
 
 mod access;
 mod active;
@@ -11,8 +11,10 @@ mod array;
 mod attached;
 mod control;
 mod create;
+mod fenced_array;
 mod hints;
 mod link;
+mod locked_array;
 mod losses;
 mod passive;
 mod rule;
@@ -30,6 +32,8 @@ use mpi_shm::{Block, Doorbell, Remote, View};
 pub use access::{Issued, Target};
 pub use array::AtomicArray;
 pub use control::LockKind;
+pub use fenced_array::{Epoch, FencedArray};
+pub use locked_array::{LockedArray, LockedPart};
 
 use crate::engine::{Data, Envelope};
 use crate::runtime::{Incoming, Outgoing, Runtime};

@@ -70,8 +70,8 @@ impl Runtime {
 
     /// Returns whether it has ended.
     fn poll_task(&self, task: RequestId, mut future: Task) -> bool {
-        let Poll::Ready(outcome) = future.as_mut().poll(&mut Context::from_waker(&waker_of(task)))
-        else {
+        let poll = || future.as_mut().poll(&mut Context::from_waker(&waker_of(task)));
+        let Poll::Ready(outcome) = crate::run::fatal_if_panics("a callback", poll) else {
             if let Managed::Task { future: place, .. } = self.engine().requests()[task].managed() {
                 *place = Some(future);
             }

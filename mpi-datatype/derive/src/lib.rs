@@ -4,14 +4,26 @@ use proc_macro::TokenStream;
 use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Data, DeriveInput, Error, Meta, Result, Token, parse_macro_input, parse_quote,
+    Attribute, Data, DeriveInput, Error, Meta, Path, Result, Token, parse_macro_input, parse_quote,
 };
 
 /// Gives a `#[repr(C)]` struct, whose fields are all elements, the datatype of those fields.
 /// Padding is never sent or written.
 #[proc_macro_derive(Element)]
 pub fn derive_element(input: TokenStream) -> TokenStream {
-    expand(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+    derive(input, &parse_quote!(::mpi_datatype))
+}
+
+/// Gives a `#[repr(C)]` struct, whose fields are all elements, the datatype of those fields.
+/// Padding is never sent or written.
+// `mpi-core` exports this one as `Element`, so that its users need no other dependency.
+#[proc_macro_derive(CoreElement)]
+pub fn derive_core_element(input: TokenStream) -> TokenStream {
+    derive(input, &parse_quote!(::mpi_core))
+}
+
+fn derive(input: TokenStream, home: &Path) -> TokenStream {
+    expand(parse_macro_input!(input), home).unwrap_or_else(Error::into_compile_error).into()
 }
 
 fn fixes_layout(attribute: &Attribute) -> bool {
@@ -20,7 +32,7 @@ fn fixes_layout(attribute: &Attribute) -> bool {
     attribute.path().is_ident("repr") && hints.is_ok_and(|hints| hints.iter().any(fixed))
 }
 
-fn expand(mut input: DeriveInput) -> Result<proc_macro2::TokenStream> {
+fn expand(mut input: DeriveInput, home: &Path) -> Result<proc_macro2::TokenStream> {
     let name = &input.ident;
     let Data::Struct(data) = &input.data else {
         return Err(Error::new_spanned(name, "only a struct can derive Element"));
@@ -32,18 +44,35 @@ fn expand(mut input: DeriveInput) -> Result<proc_macro2::TokenStream> {
         ));
     }
     for parameter in input.generics.type_params_mut() {
-        parameter.bounds.push(parse_quote!(::mpi_datatype::Element));
+        parameter.bounds.push(parse_quote!(#home::Element));
     }
     let (parameters, arguments, conditions) = input.generics.split_for_impl();
-    let (members, types) = (data.fields.members(), data.fields.iter().map(|field| &field.ty));
+    let members = data.fields.members();
+    let types: Vec<_> = data.fields.iter().map(|field| &field.ty).collect();
+    // A static would be shared by all instances of a generic type.
+    let cache = input.generics.params.is_empty().then(|| {
+        let cell = quote!(::std::sync::OnceLock<&'static #home::Datatype>);
+        quote! {
+            #[inline]
+            fn cache() -> ::core::option::Option<&'static #cell> {
+                static CACHE: #cell = ::std::sync::OnceLock::new();
+                ::core::option::Option::Some(&CACHE)
+            }
+        }
+    });
     Ok(quote! {
         // SAFETY: any bytes make each field, and the extent is the size of the struct.
-        unsafe impl #parameters ::mpi_datatype::Element for #name #arguments #conditions {
-            fn describe() -> ::mpi_datatype::Datatype {
-                ::mpi_datatype::Datatype::structure([#((
+        unsafe impl #parameters #home::Element for #name #arguments #conditions {
+            const IS_DENSE: bool = #(<#types as #home::Element>::IS_DENSE &&)*
+                ::core::mem::size_of::<Self>() == 0 #(+ ::core::mem::size_of::<#types>())*;
+
+            #cache
+
+            fn describe() -> #home::Datatype {
+                #home::Datatype::structure([#((
                     1,
                     ::core::mem::offset_of!(Self, #members) as isize,
-                    ::mpi_datatype::Datatype::of::<#types>(),
+                    #home::Datatype::of::<#types>(),
                 )),*])
                 .and_then(|fields| fields.resized(0, ::core::mem::size_of::<Self>() as isize))
                 .expect("a Rust struct fits in the address space")

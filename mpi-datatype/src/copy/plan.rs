@@ -32,6 +32,11 @@ impl Pass {
         Self { moves: Moves { step, width, offsets }, kernels }
     }
 
+    /// A pass of `moves` that all have `width` bytes.
+    fn fixed(step: usize, width: usize, moves: &[(isize, usize)]) -> Self {
+        Self::new(step, width, moves, Kernels::fixed(width, moves.len()))
+    }
+
     #[inline(always)]
     unsafe fn run<const PACKING: bool, P: Places>(
         &self,
@@ -80,14 +85,28 @@ struct Field {
     len: usize,
 }
 
-impl Field {
-    /// Moves of `width` bytes that cover it. If `exact`, the last steps back so as not to overshoot.
-    fn moves(self, width: usize, exact: bool) -> impl Iterator<Item = (isize, usize)> {
-        let starts = (0..self.len)
-            .step_by(width)
-            .map(move |at| if exact { at.min(self.len - width) } else { at });
-        starts.map(move |at| (self.in_memory + at as isize, self.in_packed + at))
-    }
+/// Moves of `width` bytes that cover `fields`. If `exact`, the last of each field steps back so as
+/// not to overshoot.
+fn moves_of<'a>(
+    fields: impl IntoIterator<Item = &'a Field>,
+    width: usize,
+    exact: bool,
+) -> Vec<(isize, usize)> {
+    let cover = |&Field { in_memory, in_packed, len }| {
+        let starts =
+            (0..len).step_by(width).map(move |at| if exact { at.min(len - width) } else { at });
+        starts.map(move |at| (in_memory + at as isize, in_packed + at))
+    };
+    fields.into_iter().flat_map(cover).collect()
+}
+
+fn count_moves<'a>(fields: impl IntoIterator<Item = &'a Field>, width: usize) -> usize {
+    fields.into_iter().map(|field| field.len.div_ceil(width)).sum()
+}
+
+/// The fields that are copied with `width`, given a choice of `widths`.
+fn served_by(fields: &[Field], widths: usize, width: usize) -> impl Iterator<Item = &Field> {
+    fields.iter().filter(move |field| widest_within(widths, field.len) == width)
 }
 
 /// How to copy many records of one layout.
@@ -106,9 +125,10 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    fn single(first: Pass) -> Self {
+    /// One pass that copies whole blocks of `size` bytes.
+    fn of_blocks(step: usize, size: usize, rows: &[(isize, usize)], kernels: Kernels) -> Self {
         Self {
-            first,
+            first: Pass::new(step, size, rows, kernels),
             more: Box::default(),
             overshooting: None,
             margin: usize::MAX,
@@ -119,7 +139,7 @@ impl Plan {
     /// Plans for rows of `length` blocks of `size` bytes, `stride` apart, if a kernel takes them.
     pub fn rows(length: usize, stride: isize, size: usize) -> Option<Self> {
         let (_, kernels) = blocks::of_size(size)?;
-        Some(Self::single(Pass::new(length * size, size, &[(stride, length)], kernels)))
+        Some(Self::of_blocks(length * size, size, &[(stride, length)], kernels))
     }
 
     /// Plans for the runs of a record, given as (offset, length).
@@ -127,7 +147,7 @@ impl Plan {
         if let [(_, size)] = *runs
             && let Some((kernels, _)) = blocks::of_size(size)
         {
-            return Self::single(Pass::new(size, size, &[], kernels));
+            return Self::of_blocks(size, size, &[], kernels);
         }
         let mut step = 0;
         let fields = runs.iter().map(|&(in_memory, len)| {
@@ -140,31 +160,20 @@ impl Plan {
         let (exact_cost, widths) = cheapest_widths(&short, isa);
         let mut passes = Vec::new();
         for width in members(widths) {
-            let fields = short.iter().filter(|field| widest_within(widths, field.len) == width);
-            let moves: Vec<_> = fields.flat_map(|field| field.moves(width, true)).collect();
-            let each_pass = moves.chunks(MOST_MOVES);
-            passes
-                .extend(each_pass.map(|moves| {
-                    Pass::new(step, width, moves, Kernels::fixed(width, moves.len()))
-                }));
+            let moves = moves_of(served_by(&short, widths, width), width, true);
+            passes.extend(moves.chunks(MOST_MOVES).map(|moves| Pass::fixed(step, width, moves)));
         }
         passes.extend(long.iter().map(|field| {
             Pass::new(step, field.len, &[(field.in_memory, field.in_packed)], Kernels::LONG)
         }));
 
         let overshooting = members(2 * isa.width() - 1)
-            .map(|width| {
-                (short.iter().map(|field| field.len.div_ceil(width)).sum::<usize>(), width)
-            })
+            .map(|width| (count_moves(&short, width), width))
             .filter(|&(count, width)| {
                 long.is_empty() && count <= MOST_MOVES && cost(count, width) < exact_cost
             })
             .min_by_key(|&(count, width)| cost(count, width))
-            .map(|(count, width)| {
-                let moves: Vec<_> =
-                    short.iter().flat_map(|field| field.moves(width, false)).collect();
-                Pass::new(step, width, &moves, Kernels::fixed(width, count))
-            });
+            .map(|(_, width)| Pass::fixed(step, width, &moves_of(&short, width, false)));
         let margin =
             overshooting.as_ref().map_or(usize::MAX, |pass| pass.moves.width.div_ceil(step));
         Self {
@@ -299,10 +308,7 @@ fn cheapest_widths(fields: &[Field], isa: Isa) -> (usize, usize) {
         .fold(0, |widths, field| widths | widest_within(2 * isa.width() - 1, field.len));
     let narrowest = natural & natural.wrapping_neg();
     let total = |widths: usize| {
-        let cost_of = |width| {
-            let fields = fields.iter().filter(|field| widest_within(widths, field.len) == width);
-            cost(fields.map(|field| field.len.div_ceil(width)).sum(), width)
-        };
+        let cost_of = |width| cost(count_moves(served_by(fields, widths, width), width), width);
         members(widths).map(cost_of).sum()
     };
     let subsets = std::iter::successors(Some(natural), |&subset| {

@@ -33,7 +33,9 @@ fn comm_dup_with_info(comm: &Comm, info: Info, newcomm: Out<Comm>) -> Result<()>
 
 fn start_dup(comm: &Comm, info: &Info, newcomm: Out<Comm>, request: Out<Request>) -> Result<()> {
     newcomm.set_raw(MPI_COMM_NULL);
-    let (copy, started) = comm.start_dup()?;
+    // SAFETY: the standard forbids a program to use a request that is gone, or to make two
+    // collective calls on a communicator at once.
+    let (copy, started) = unsafe { comm.start_dup() }?;
     copy.set_info(info);
     newcomm.set(copy)?;
     request.set(started)

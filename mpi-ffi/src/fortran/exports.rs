@@ -88,7 +88,8 @@ unsafe fn call_on_sections(call: &Call) -> Result<c_int> {
     } else if code == MPI_SUCCESS && !stages.0.is_empty() {
         // SAFETY: the procedure has just put a request there.
         let request = unsafe { Out::<Request>::from_c(call.request.cast(), "request") }?;
-        request.set(request.request()?.staged(Arc::new(stages))?)?;
+        // SAFETY: the standard forbids a program to use a request that is gone.
+        request.set(unsafe { request.request()?.staged(Arc::new(stages)) }?)?;
     }
     Ok(code)
 }

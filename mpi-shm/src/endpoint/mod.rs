@@ -61,6 +61,16 @@ impl Endpoint {
     /// Joins a segment under a number that was [reserved](Segment::reserve). Each can be taken once.
     /// `label` is for the others to read.
     pub fn join(segment: &Segment, member: usize, label: [u64; 2]) -> io::Result<Self> {
+        crate::os::admit_siblings();
+        Self::join_for_messages(segment, member, label)
+    }
+
+    /// As [`join`](Self::join), without opening this process's own memory to the others.
+    pub(crate) fn join_for_messages(
+        segment: &Segment,
+        member: usize,
+        label: [u64; 2],
+    ) -> io::Result<Self> {
         let source = segment.clone();
         let mut homes = Homes::new(move |member| {
             if member >= source.reserved() {

@@ -7,7 +7,8 @@ macro_rules! collective {
         #[inline(always)]
         fn $blocking($($name: $type),*) -> Result<()> {
             let plan = $plan?;
-            plan.run()
+            // SAFETY: the standard forbids two collective calls on a communicator at once.
+            unsafe { plan.run_unguarded() }
         }
 
         $(#[$attribute])*

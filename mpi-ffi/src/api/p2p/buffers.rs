@@ -46,12 +46,13 @@ macro_rules! buffer_procedures {
 
         #[procedure]
         fn $flush($owner: &$type) -> Result<()> {
-            $owner.send_buffers().start_flush()?.wait()?.into_result().map(drop)
+            $owner.send_buffers().flush()
         }
 
         #[procedure]
         fn $iflush($owner: &$type, request: Out<Request>) -> Result<()> {
-            request.set($owner.send_buffers().start_flush()?)
+            // SAFETY: the standard forbids a program to use a request that is gone.
+            request.set(unsafe { $owner.send_buffers().start_flush() }?)
         }
     )*};
 }

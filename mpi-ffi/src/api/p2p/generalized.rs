@@ -49,7 +49,8 @@ fn grequest_start(
 ) -> Result<()> {
     let state = extra_state.expose_provenance();
     let callbacks = Callbacks { query: query_fn.0, free: free_fn.0, cancel: cancel_fn.0, state };
-    request.set(mpi.start_generalized(Arc::new(callbacks))?)
+    // SAFETY: the standard forbids a program to use a request that is gone.
+    request.set(unsafe { mpi.start_generalized(Arc::new(callbacks)) }?)
 }
 
 #[procedure]
