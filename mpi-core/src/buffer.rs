@@ -107,7 +107,7 @@ impl<'a> RecvBuffer<'a> {
 unsafe fn describe_slice<T: Element>(slice: *const [T]) -> Data {
     // SAFETY: the caller's promise, and the datatype lies within `T`.
     unsafe {
-        if T::IS_DENSE {
+        if T::IS_DENSE && !crate::explain::is_checking() {
             return Data::contiguous(slice.cast(), slice.len() * size_of::<T>());
         }
         describe(slice.cast(), slice.len(), Datatype::of::<T>())

@@ -18,11 +18,15 @@ impl Comm {
         (source, receive_tag): (Source, TagFilter),
     ) -> Result<Status> {
         let outgoing = self.outgoing(outgoing.data, dest, send_tag)?;
-        self.exchange(outgoing, self.incoming(incoming.data, source, receive_tag)?)
+        self.exchange_any(outgoing, self.incoming(incoming.data, source, receive_tag)?)
     }
 
     #[inline(always)]
-    fn exchange(&self, outgoing: Option<Outgoing>, incoming: Option<Incoming>) -> Result<Status> {
+    fn exchange_any(
+        &self,
+        outgoing: Option<Outgoing>,
+        incoming: Option<Incoming>,
+    ) -> Result<Status> {
         match (outgoing, incoming) {
             (Some(outgoing), Some(incoming)) => self.runtime().exchange(outgoing, incoming),
             (outgoing, incoming) => self.exchange_at_edge(outgoing, incoming),
@@ -48,7 +52,7 @@ impl Comm {
         (source, tag): (Source, TagFilter),
     ) -> Result<Status> {
         let (outgoing, _copy) = self.outgoing_copy(&mut buffer, to)?;
-        self.exchange(outgoing, self.incoming(buffer.data, source, tag)?)
+        self.exchange_any(outgoing, self.incoming(buffer.data, source, tag)?)
     }
 
     /// A send of what `buffer` holds now, and the copy that must outlive it.
