@@ -23,7 +23,7 @@ Usage: cargo xtask COMMAND
   package [--output DIR]              build a tarball and a Python wheel, in target/dist by default;
                                       with --prefix DIR, of a tree that is installed already
   run [-n RANKS] FILE.c [ARGUMENT...] build Tutti, then compile FILE.c and run it
-  test [--only rust|loom|c] [NAME...] run every test, or the C tests whose paths contain a NAME
+  test [--only rust|loom|c] [NAME...] run every test, or the programs whose paths contain a NAME
   test-matrix [WORD...]               test under every launcher, or in the rows that have each WORD;
                                       also --repeat COUNT, --prefix DIR and --no-skip
   bench [GROUP...]                    compare with other MPI libraries; see bench --help

@@ -1,9 +1,10 @@
 //! The buffers of `mpi_f08`, which arrive as descriptors.
 //!
 //! The procedures have no `BIND(C)`, as in MPICH, so the descriptors have gfortran's own layout and
-//! not that of `ISO_Fortran_binding.h`.
+//! not that of `ISO_Fortran_binding.h`. gfortran would compute that one's strides from `span`.
 
 use std::ffi::{CStr, c_int};
+use std::mem::{self, MaybeUninit};
 use std::ptr::null_mut;
 use std::slice;
 
@@ -12,7 +13,6 @@ use crate::contract::{Axis, Call, MAX_RANK, Owner, Section, Usage};
 use crate::library::MPIR_Fortran_call;
 
 /// As gfortran has had it since version 8. A [`Dimension`] follows for each of its dimensions.
-#[derive(Default)]
 #[repr(C)]
 struct Descriptor {
     address: Pointer,
@@ -22,9 +22,9 @@ struct Descriptor {
     rank: u8,
     kind: u8,
     attribute: i16,
-    /// The bytes in a stride of 1, which exceed an element's for a component of an array of
-    /// structures. Some descriptors leave it zero.
-    span: isize,
+    /// Never read, since gfortran leaves garbage here after `a = reshape(…)`. It would differ from
+    /// the element's size only for a component of an array, of which gfortran passes a copy.
+    span: MaybeUninit<isize>,
 }
 
 #[repr(C)]
@@ -71,7 +71,7 @@ impl Argument {
         while (*dimension).stride == stride {
             left -= 1;
             if left == 0 {
-                return descriptor.span == descriptor.element_size as isize;
+                return true;
             }
             stride = stride.wrapping_mul((*dimension).upper - (*dimension).lower + 1);
             dimension = dimension.add(1);
@@ -95,9 +95,9 @@ pub struct Buffer {
 impl Buffer {
     unsafe fn section(&self, arguments: &[Argument]) -> Section {
         let buffer = arguments[self.at];
-        let (&Descriptor { address, element_size, span, .. }, dimensions) =
+        let (&Descriptor { address, element_size, .. }, dimensions) =
             (buffer.descriptor(), buffer.dimensions());
-        let unit = if span == 0 { element_size as isize } else { span };
+        let unit = element_size as isize;
         let mut axes = [Axis::default(); MAX_RANK];
         for (axis, Dimension { stride, lower, upper }) in axes.iter_mut().zip(dimensions) {
             *axis = Axis { length: (upper - lower + 1).max(0) as usize, stride: stride * unit };
@@ -162,7 +162,7 @@ impl Procedure {
 unsafe extern "C" fn proceed(pending: Pointer, sections: *mut Section) -> c_int {
     let Pending { procedure, arguments, shim } = &mut *pending.cast::<Pending>();
     let sections = slice::from_raw_parts_mut(sections, procedure.buffers.len());
-    let scalar = |section: &Section| Descriptor { address: section.address, ..Default::default() };
+    let scalar = |section: &Section| Descriptor { address: section.address, ..mem::zeroed() };
     let mut scalars: Vec<_> = sections.iter().map(scalar).collect();
     for ((buffer, section), scalar) in procedure.buffers.iter().zip(sections).zip(&mut scalars) {
         arguments[buffer.at] = Argument::of(scalar);

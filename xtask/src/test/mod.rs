@@ -85,6 +85,10 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
             programs::run(&mut tally, &c, abi, &prefix, &scratch)?;
             if abi == Abi::Mpich && build.has_fortran() {
                 programs::run(&mut tally, &fortran, abi, &prefix, &scratch)?;
+                let name = "fortran/no_compiler";
+                if tally.selects(name) {
+                    tally.run(name, || tree::installs_without_fortran(&build, &scratch));
+                }
             }
         }
     }

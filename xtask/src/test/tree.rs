@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use super::Tally;
 use super::programs::{limited, output_of};
 use crate::abi::Abi;
+use crate::install::Build;
 
 type Test = fn(Abi, &Path, &Path) -> Result<()>;
 
@@ -93,5 +94,23 @@ fn moved_tree_works(abi: Abi, prefix: &Path, scratch: &Path) -> Result<()> {
             "after `{build}`, the library was {loaded:?}"
         );
     }
+    Ok(())
+}
+
+/// Without a Fortran compiler, the rest is installed and one line says so.
+pub(super) fn installs_without_fortran(build: &Build, scratch: &Path) -> Result<()> {
+    let prefix = scratch.join("without-fortran");
+    xshell::Shell::new()?.remove_path(&prefix)?;
+    let mut install = Command::new(std::env::current_exe()?);
+    install.args(["install", "--fortran", "--prefix"]).arg(&prefix).env("FC", "no-such-compiler");
+    install.args((build.profile == "quick").then_some("--quick"));
+    // Other options would have cargo build again.
+    install.args((build.abis.len() == 1).then_some("--abi=mpich"));
+    let output = install.output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let notes = errors.lines().filter(|line| line.contains("no-such-compiler")).count();
+    ensure!(output.status.success() && notes == 1, "{}\n{errors}", output.status);
+    let has = |file| prefix.join(file).exists();
+    ensure!(has("bin/mpicc") && has("lib/libmpi.so") && !has("bin/mpifort"), "the tree is wrong");
     Ok(())
 }
