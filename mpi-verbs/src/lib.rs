@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+
+pub mod device;
+mod endpoint;
+#[cfg(feature = "ibverbs")]
+pub mod ibv;
+mod os;
+pub mod plugin;
+
+pub use device::{Access, Address, Device};
+pub use endpoint::{
+    Config, Direction, Endpoint, Header, Mishap, Peer, Pin, Proof, RemoteAddress, Ticket,
+};
+pub use os::{has_active_port, locked_memory_limit};
