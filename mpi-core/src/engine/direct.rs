@@ -3,12 +3,13 @@
 //! Whether it is depends on the kernel, the size of the pages, and whose cache the program has left
 //! the data in. So the receiver times both ways, for each peer and size, and follows the winner.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use mpi_shm::{Race, Remote, copy};
 
-use super::packet::{ANY, Control, Details, kind};
-use super::requests::Role;
+use super::packet::{ANY, Buffer, Control, Details, kind};
+use super::requests::{RequestId, Role};
 use super::{Data, Engine};
 use crate::transport::{Process, Route, Transports};
 
@@ -125,14 +126,30 @@ impl Default for Policy {
 
 impl Policy {
     /// Describes a buffer to the peer, if it is one that could be copied directly.
-    pub fn offer(&self, transports: &Transports, peer: Process, data: &Data) -> Option<Remote> {
-        let is_allowed = self.mode != SingleCopy::Never && transports.route(peer) != Route::Tcp;
+    fn offer(&self, transports: &Transports, peer: Process, data: &Data) -> Option<Remote> {
+        let is_near = matches!(transports.route(peer), Route::Shm(_) | Route::Own);
+        let is_allowed = self.mode != SingleCopy::Never && is_near;
         let start = data.start().filter(|_| data.len() >= SHORTEST && is_allowed)?;
         Some(Remote::new(start, data.len(), transports.heap()))
     }
 
+    /// The same for a send, whose buffer can also be lent to another host.
+    pub fn offer_send(
+        &mut self,
+        transports: &mut Transports,
+        (peer, send): (Process, RequestId),
+        data: &Data,
+        tag: u32,
+    ) -> Option<Buffer> {
+        match transports.route(peer) {
+            Route::Verbs => self.lend(transports, (peer, send), data, tag),
+            _ => self.offer(transports, peer, data).map(Buffer::nearby),
+        }
+    }
+
     pub fn leaves_all_to_receiver(&self, transports: &Transports, peer: Process) -> bool {
-        self.mode == SingleCopy::ByReceiver || transports.route(peer) == Route::Own
+        self.mode == SingleCopy::ByReceiver
+            || matches!(transports.route(peer), Route::Own | Route::Verbs)
     }
 
     /// Gives a buffer huge pages once it has been in use for as long as that takes, and again
@@ -165,6 +182,9 @@ impl Engine {
     /// Chooses a way for each newly matched message from `peer`, and sends what that takes.
     /// Returns whether it did anything.
     pub(super) fn answer(&mut self, peer: Process) -> bool {
+        if self.transports.route(peer) == Route::Verbs {
+            self.end_settled_loans(peer);
+        }
         let mut has_moved = false;
         while let Some(fetch) = self.protocol.peers.get(peer).fetches.pop_front() {
             has_moved = true;
@@ -174,9 +194,13 @@ impl Engine {
     }
 
     fn fetch(&mut self, peer: Process, fetch: Details) {
+        if self.transports.route(peer) == Route::Verbs && self.start_pull(peer, &fetch).is_some() {
+            return;
+        }
         let Details { send, receive, .. } = fetch;
-        let ask = |range, buffer| {
-            Control::new(kind::PROCEED, Details::new(send, receive, range).with_buffer(buffer))
+        let ask = |range, buffer: Option<Remote>| {
+            let details = Details::new(send, receive, range);
+            Control::new(kind::PROCEED, details.with_buffer(buffer.map(Buffer::nearby)))
         };
         let mut range = fetch.range();
         let Some((source, target)) = self.choose_direct(peer, &fetch) else {
@@ -199,6 +223,12 @@ impl Engine {
             // Some mappings, such as a device's, are closed to other processes.
             return self.protocol.peers.tell(peer, ask(range, None));
         }
+        self.settle(peer, &fetch, range);
+    }
+
+    /// Accounts for bytes that this side has read, and tells their sender.
+    pub(super) fn settle(&mut self, peer: Process, fetch: &Details, range: Range<usize>) {
+        let Details { send, receive, .. } = *fetch;
         self.protocol
             .peers
             .tell(peer, Control::new(kind::SETTLE, Details::new(send, receive, range.clone())));
@@ -207,7 +237,8 @@ impl Engine {
 
     /// The sender's and the receiver's buffer, if the message is to go straight between them.
     fn choose_direct(&mut self, peer: Process, fetch: &Details) -> Option<(Remote, Remote)> {
-        let source = fetch.buffer().filter(|source| self.transports.can_reach(peer, source))?;
+        let source = fetch.buffer()?.remote;
+        self.transports.can_reach(peer, &source).then_some(())?;
         let slot = &mut self.protocol.requests[fetch.receive];
         let target = self.direct.offer(&self.transports, peer, &slot.data)?;
         if self.direct.mode != SingleCopy::Measured || self.transports.route(peer) == Route::Own {
@@ -239,8 +270,11 @@ impl Engine {
 
     /// Writes what the peer has asked for straight into its buffer, if it wants that and it works.
     pub(super) fn place(&mut self, peer: Process, order: &Details) -> bool {
+        self.transports.end_loan(peer, order.send);
         let data = &self.protocol.requests[order.send].data;
-        let Some((target, from)) = order.buffer().zip(data.slice(order.range())) else {
+        let Some((Buffer { remote: target, .. }, from)) =
+            order.buffer().zip(data.slice(order.range()))
+        else {
             return false;
         };
         // SAFETY: the receive does not complete before it hears of these bytes, below.

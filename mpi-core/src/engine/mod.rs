@@ -11,6 +11,7 @@ mod managed;
 mod matching;
 mod packet;
 mod peers;
+mod rdma;
 mod receive;
 mod requests;
 mod send;
@@ -110,8 +111,10 @@ impl Engine {
                 if self.next_sender + 1 >= senders { 0 } else { self.next_sender + 1 };
             let peer = self.transports.sender(self.next_sender);
             has_moved |= self.drain(peer, completions);
-            if self.transports.route(peer) == Route::Tcp {
-                has_moved |= self.receive_long_piece(peer);
+            match self.transports.route(peer) {
+                Route::Tcp => has_moved |= self.receive_long_piece(peer),
+                Route::Verbs => has_moved |= self.finish_pulls(peer),
+                Route::Shm(_) | Route::Own => {}
             }
         }
         if !self.protocol.peers.backlog.is_empty() {

@@ -88,7 +88,30 @@ pub struct Details {
     pub start: u64,
     pub end: u64,
     /// Last, so that a packet without one stays within a cache line.
-    buffer: Remote,
+    buffer: Buffer,
+}
+
+/// A buffer that the peer may copy from or to.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Buffer {
+    pub remote: Remote,
+    /// One more than its key, if it is registered for RDMA.
+    key: u64,
+}
+
+impl Buffer {
+    pub fn nearby(remote: Remote) -> Self {
+        Self { remote, key: 0 }
+    }
+
+    pub fn lent(remote: Remote, key: u32) -> Self {
+        Self { remote, key: u64::from(key) + 1 }
+    }
+
+    pub fn key(&self) -> Option<u32> {
+        self.key.checked_sub(1).map(|key| key as u32)
+    }
 }
 
 impl Details {
@@ -99,12 +122,12 @@ impl Details {
         Self { send, receive, start: range.start as u64, end: range.end as u64, ..Self::default() }
     }
 
-    pub fn with_buffer(self, buffer: Option<Remote>) -> Self {
+    pub fn with_buffer(self, buffer: Option<Buffer>) -> Self {
         Self { buffer: buffer.unwrap_or_default(), ..self }
     }
 
-    pub fn buffer(&self) -> Option<Remote> {
-        (self.buffer.address() != 0).then_some(self.buffer)
+    pub fn buffer(&self) -> Option<Buffer> {
+        (self.buffer.remote.address() != 0).then_some(self.buffer)
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -112,7 +135,7 @@ impl Details {
     }
 
     pub fn encode(&self) -> &[u8] {
-        let omitted = if self.buffer().is_some() { 0 } else { size_of::<Remote>() };
+        let omitted = if self.buffer().is_some() { 0 } else { size_of::<Buffer>() };
         &bytemuck::bytes_of(self)[..size_of::<Self>() - omitted]
     }
 

@@ -27,6 +27,8 @@ pub struct Peer {
     pub controls: VecDeque<Control>,
     /// Matched messages for which a way has yet to be chosen.
     pub fetches: VecDeque<Details>,
+    /// Matched messages that are being read by RDMA, each with the number of its transfer.
+    pub pulls: VecDeque<(u64, Details)>,
     /// What the peer has asked for.
     pub deliveries: VecDeque<Details>,
     pub arriving: Arriving,

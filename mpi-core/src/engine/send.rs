@@ -154,8 +154,15 @@ impl Engine {
                 return false;
             }
         }
-        let buffer =
-            if is_eager { None } else { self.direct.offer(&self.transports, peer, &slot.data) };
+        let buffer = match is_eager {
+            true => None,
+            false => self.direct.offer_send(
+                &mut self.transports,
+                (peer, send),
+                &slot.data,
+                slot.envelope.tag,
+            ),
+        };
         let prefix = match is_eager {
             true => len,
             false
@@ -182,6 +189,7 @@ impl Engine {
         {
             sent = 0;
             if !send_control(&mut self.transports, peer, &announcement) {
+                self.transports.end_loan(peer, send);
                 return false;
             }
         }
@@ -189,7 +197,7 @@ impl Engine {
         slot.remaining = 1 + prefix - sent + if needs_answer { answered_len(&details) } else { 0 };
         state.prefix = sent..prefix;
         self.protocol.flow.spend(prefix);
-        if buffer.is_some() {
+        if buffer.is_some_and(|buffer| buffer.key().is_none()) {
             self.direct.note_use(&slot.data, slot.envelope.tag);
         }
         true

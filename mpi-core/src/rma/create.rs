@@ -5,11 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use mpi_shm::{Block, Location, Remote};
+use mpi_verbs::RemoteAddress;
 
 use super::control::Control;
 use super::hints::NONCONTIGUOUS;
 use super::{Flavor, Neighbour, Part, Peer, State, Window};
 use crate::runtime::Runtime;
+use crate::transport::verbs::Exposure;
 use crate::{Comm, Error, ErrorClass, Info, Op, Result};
 
 const PAGE: usize = 4096;
@@ -22,6 +24,8 @@ struct Card {
     unit: u64,
     memory: Remote,
     control: Location,
+    /// One more than the key of its memory, if that can be reached by RDMA.
+    key: u64,
 }
 
 /// What one member brings to a window.
@@ -142,11 +146,13 @@ impl Window {
     fn open(parent: &Comm, flavor: Flavor, stake: Result<Stake>, info: &Info) -> Result<Self> {
         let comm = parent.private_twin()?;
         let stake = stake.and_then(|stake| Ok((new_control(comm.runtime(), &stake.part)?, stake)));
+        let exposure = stake.as_ref().ok().and_then(|(_, stake)| expose(&comm, &stake.part));
         let card = stake.as_ref().map_or(Card::default(), |(control, stake)| Card {
             size: stake.part.size as u64,
             unit: stake.part.unit as u64,
             memory: stake.memory,
             control: control.location(),
+            key: exposure.as_ref().map_or(0, |exposure| u64::from(exposure.start.key) + 1),
         });
         let mut cards = vec![Card::default(); comm.size() as usize];
         parent.allgather::<u64>(cast_slice_mut(&mut [card]), cast_slice_mut(&mut cards))?;
@@ -154,6 +160,7 @@ impl Window {
             stake.and_then(|(control, stake)| State::new(comm, flavor, control, stake, &cards));
         let state = agree(parent, state.and_then(State::with_agent))?;
         parent.confirm()?;
+        *super::lock(&state.exposure) = exposure;
         let window = Self {
             service: state.needs_service().then(|| state.start_service()).transpose()?,
             state,
@@ -168,6 +175,18 @@ impl Window {
         };
         window.set_info(info).map(|()| window)
     }
+}
+
+/// Registers a part for RDMA, if this process has a port and any member is on another host.
+fn expose(comm: &Comm, part: &Part) -> Option<Exposure> {
+    let mut engine = comm.runtime().engine();
+    let transports = &mut engine.transports;
+    transports.fabric()?;
+    let host_of = |process| transports.directory.host_of(process);
+    let host = host_of(comm.runtime().process);
+    comm.group().processes().find(|&process| host_of(process) != host)?;
+    // SAFETY: the part stays until the window is closed, and is the members' to change.
+    unsafe { transports.fabric()?.expose(part.base, part.size) }
 }
 
 fn new_control(runtime: &Runtime, part: &Part) -> Result<Block> {
@@ -202,7 +221,10 @@ impl Peer {
                 Some(Box::new(Neighbour { memory: card.memory, doorbell, agent, _views: views }));
         }
         let (grant, link) = (Default::default(), OnceLock::new());
-        Ok(Self { base, mapped, size, unit, control, grant, neighbour, link })
+        let key = card.key.checked_sub(1).filter(|_| neighbour.is_none());
+        let exposed =
+            key.map(|key| RemoteAddress { address: card.memory.address() as u64, key: key as u32 });
+        Ok(Self { base, mapped, size, unit, control, grant, neighbour, exposed, link })
     }
 }
 
@@ -232,7 +254,7 @@ impl State {
         };
         let is_near = |&rank: &u32| peers[rank as usize].neighbour.is_some();
         let neighbours = (0..comm.size()).filter(is_near).collect();
-        let (linked, attached) = Default::default();
+        let (linked, attached, exposure) = Default::default();
         Ok(Self {
             peers,
             control,
@@ -243,6 +265,7 @@ impl State {
             neighbours,
             linked,
             attached,
+            exposure,
             _blocks: blocks,
         })
     }

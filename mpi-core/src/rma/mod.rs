@@ -2,7 +2,7 @@
 //!
 //! A [`Window`] opens memory to the other members of a communicator. Memory in the shared heap is
 //! reached by loads, stores and atomics within a host. Any other is reached by batches of
-//! operations, which a link sends and the target's service carries out.
+//! operations, which a link sends and the target's service carries out, or by RDMA.
 //! [`FencedArray`], [`LockedArray`] and [`AtomicArray`] are the safe ways to use a window.
 
 mod access;
@@ -28,6 +28,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use mpi_shm::{Block, Doorbell, Remote, View};
+use mpi_verbs::RemoteAddress;
 
 pub use access::{Issued, Target};
 pub use array::AtomicArray;
@@ -38,6 +39,7 @@ pub use locked_array::{LockedArray, LockedPart};
 use crate::engine::{Data, Envelope};
 use crate::runtime::{Incoming, Outgoing, Runtime};
 use crate::transport::Process;
+use crate::transport::verbs::Exposure;
 use crate::{Comm, Error, ErrorClass, Group, Info, Request, Result};
 use attached::Attached;
 use control::Control;
@@ -104,6 +106,8 @@ struct State {
     /// The ranks that have a link.
     linked: Mutex<Vec<u32>>,
     attached: Attached,
+    /// Its own part, while other hosts can reach that by RDMA.
+    exposure: Mutex<Option<Exposure>>,
     _blocks: Vec<Block>,
 }
 
@@ -124,6 +128,8 @@ struct Peer {
     /// One of [`grant`].
     grant: AtomicU8,
     neighbour: Option<Box<Neighbour>>,
+    /// The start of its part, if that can be reached by RDMA.
+    exposed: Option<RemoteAddress>,
     link: OnceLock<Box<Mutex<Link>>>,
 }
 
@@ -296,8 +302,10 @@ impl Window {
         } else {
             self.state.flush_all().and(self.state.comm.barrier())
         };
+        let exposure = lock(&self.state.exposure).take();
         if closed.is_err() {
             // Others may still reach its memory.
+            exposure.into_iter().for_each(|exposure| exposure.leak(self.state.own.size));
             std::mem::forget(self.state.clone());
             return closed;
         }

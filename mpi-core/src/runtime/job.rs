@@ -70,16 +70,8 @@ impl Runtime {
         if !is_troubled() {
             crate::explain::after_leaving(self);
         }
-        if let Some(network) = self.engine().transports.network() {
-            network.say_goodbye();
-        }
-        self.wait_for(|| {
-            self.engine()
-                .transports
-                .network()
-                .is_none_or(|network| network.is_flushed())
-                .then_some(())
-        });
+        self.engine().transports.say_goodbye();
+        self.wait_for(|| self.engine().transports.is_flushed().then_some(()));
         let is_guest = self.segment.note(super::startup::FOUNDING_JOB, self.job) != self.job;
         self.engine().transports.close(is_guest);
         launcher().finalize().map_err(other)

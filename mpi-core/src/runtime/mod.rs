@@ -6,6 +6,7 @@ mod job;
 mod lock;
 mod memory;
 mod notes;
+pub mod rdma;
 mod setting;
 mod settings;
 mod startup;

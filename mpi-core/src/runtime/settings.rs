@@ -8,8 +8,8 @@ use crate::transport::tcp::Choices;
 const TRANSPORT: Setting = Setting {
     name: "TUTTI_TRANSPORT",
     default: "auto",
-    values: Values::OneOf(&["auto", "shm", "tcp"]),
-    meaning: "The transport for all ranks of the job; `auto` takes shared memory within a host and TCP between hosts",
+    values: Values::OneOf(&["auto", "shm", "tcp", "verbs"]),
+    meaning: "The transport for all ranks of the job; `auto` takes shared memory within a host, and between hosts verbs where it works, or else TCP",
 };
 const SINGLE_COPY: Setting = Setting {
     name: "TUTTI_SINGLE_COPY",
@@ -36,6 +36,12 @@ const TCP_PORTS: Setting = Setting {
     values: Values::Text("`auto`, or a range such as `50000-50127`"),
     meaning: "The ports to listen on; each rank of a host takes one",
 };
+const VERBS_PORT: Setting = Setting {
+    name: "TUTTI_VERBS_PORT",
+    default: "auto",
+    values: Values::Text("`auto`, or `DEVICE[:PORT[:GID INDEX]]` such as `mlx5_0:1`"),
+    meaning: "The InfiniBand or RoCE port; `auto` takes the fastest that is active",
+};
 
 const CHECK: Setting = Setting {
     name: "TUTTI_CHECK",
@@ -46,7 +52,7 @@ const CHECK: Setting = Setting {
 
 /// Every setting.
 pub const SETTINGS: &[Setting] =
-    &[TRANSPORT, SINGLE_COPY, UNEXPECTED_LIMIT, TCP_INTERFACES, TCP_PORTS, CHECK];
+    &[TRANSPORT, SINGLE_COPY, UNEXPECTED_LIMIT, TCP_INTERFACES, TCP_PORTS, VERBS_PORT, CHECK];
 
 /// The variables that other parts of Tutti read, or set for the ranks.
 pub const OTHER_VARIABLES: &[&str] = &[
@@ -65,11 +71,14 @@ pub enum Transport {
     Auto,
     Shm,
     Tcp,
+    Verbs,
 }
 
 pub struct Settings {
     pub transport: Transport,
     pub tcp: Choices,
+    /// Empty for the best.
+    pub verbs_port: String,
     /// `None` leaves it to the library.
     pub single_copy: Option<SingleCopy>,
     /// In bytes.
@@ -84,6 +93,7 @@ impl Settings {
                 "auto" => Some(Transport::Auto),
                 "shm" => Some(Transport::Shm),
                 "tcp" => Some(Transport::Tcp),
+                "verbs" => Some(Transport::Verbs),
                 _ => None,
             })?,
             tcp: Choices {
@@ -101,6 +111,11 @@ impl Settings {
                     (*ports.start() > 0 && !ports.is_empty()).then_some(Some(ports))
                 })?,
             },
+            verbs_port: VERBS_PORT.read(|text| {
+                let numbers = text.split(':').skip(1).map(|number| number.parse::<u8>().ok());
+                let is_valid = numbers.collect::<Option<Vec<_>>>()?.len() <= 2;
+                is_valid.then(|| if text == "auto" { String::new() } else { text.to_owned() })
+            })?,
             single_copy: SINGLE_COPY.read(|text| match text {
                 "auto" => Some(None),
                 "always" => Some(Some(SingleCopy::Always)),

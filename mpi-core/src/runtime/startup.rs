@@ -42,7 +42,7 @@ const CORES: usize = 2;
 struct Charter {
     job: u64,
     secret: Key,
-    forces_tcp: u64,
+    forced_network: u64,
 }
 
 fn get(client: &Client, owner: u32, key: &str) -> io::Result<String> {
@@ -114,6 +114,8 @@ struct Joined {
     is_networked: bool,
     /// Whether this rank's segment is not the one that the placement implies.
     is_out_of_place: bool,
+    /// Why an active RDMA port is not used.
+    verbs_failure: Option<io::Error>,
 }
 
 fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
@@ -121,21 +123,22 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
     let mut places = placement(client)?;
     let neighbours: Vec<_> =
         (0..size).filter(|&other| places[other as usize].0 == places[rank as usize].0).collect();
-    let forces_tcp = settings.transport == Transport::Tcp;
-    if forces_tcp {
+    let forces_network = matches!(settings.transport, Transport::Tcp | Transport::Verbs);
+    let forced_network = if forces_network { settings.transport as u64 } else { 0 };
+    if forces_network {
         places = (0..size).map(|rank| (rank, 0)).collect();
     }
     let (leader, place) = places[rank as usize];
-    let members = if forces_tcp { 1 } else { neighbours.len() };
+    let members = if forces_network { 1 } else { neighbours.len() };
 
     let mut charter = Charter {
         job: client.job_number().unwrap_or(getrandom::u64()?),
         secret: Key::random()?,
-        forces_tcp: forces_tcp.into(),
+        forced_network,
     };
     let (mut home, mut offer) = (None, None);
     if rank == leader {
-        let inherited = if forces_tcp { None } else { parents_segment(members) };
+        let inherited = if forces_network { None } else { parents_segment(members) };
         let (segment, first) = home.insert(inherited.map_or_else(|| new_segment(members), Ok)?);
         if members > 1 {
             put(
@@ -152,7 +155,7 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
     if rank > 0 {
         charter = get_data(client, 0, JOB_KEY)?;
     }
-    if charter.forces_tcp != u64::from(forces_tcp) {
+    if charter.forced_network != forced_network {
         return Err(io::Error::other(
             "TUTTI_TRANSPORT must be the same for all ranks, but differs from rank 0's",
         ));
@@ -193,8 +196,10 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
         endpoint,
         settings.tcp.clone(),
     )?;
+    let mut verbs_failure = None;
     if is_networked {
         transports.listen()?;
+        verbs_failure = super::rdma::open(&mut transports, settings)?;
         put(client, CONTACT_KEY, &to_text(&transports.directory.own))?;
         barrier(client)?;
     }
@@ -205,6 +210,7 @@ fn join(client: &Client, settings: &Settings) -> io::Result<Joined> {
         neighbours,
         is_networked,
         is_out_of_place: id != implied_id(leader),
+        verbs_failure,
     })
 }
 
@@ -227,7 +233,7 @@ pub fn prepare() -> Result<Prelude> {
 
 pub fn start(Prelude { settings, founder }: Prelude) -> Result<&'static Runtime> {
     let client = launcher();
-    let Joined { transports, segment, job, neighbours, is_networked, is_out_of_place } =
+    let Joined { transports, segment, job, neighbours, is_networked, is_out_of_place, verbs_failure } =
         join(client, &settings).map_err(|cause| {
             other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
         })?;
@@ -249,6 +255,7 @@ pub fn start(Prelude { settings, founder }: Prelude) -> Result<&'static Runtime>
         agent: Default::default(),
         answers: Default::default(),
     });
+    verbs_failure.inspect(|cause| super::rdma::explain(runtime, cause));
     if is_networked {
         let mut is_any_out_of_place = [is_out_of_place.into()];
         runtime.pool_bits(&Vec::from_iter(0..client.size()), &mut is_any_out_of_place)?;

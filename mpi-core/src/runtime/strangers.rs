@@ -123,7 +123,7 @@ impl Runtime {
 
     /// Whether ranks that are spawned on this host will share its memory.
     pub fn shares_with_children(&self) -> Result<bool> {
-        Ok(Settings::from_env()?.transport != Transport::Tcp)
+        Ok(!matches!(Settings::from_env()?.transport, Transport::Tcp | Transport::Verbs))
     }
 
     /// Lets ranks that are spawned meanwhile join this host's segment.

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use super::key::{Key, Nonce};
 
 /// Changes with the form of anything that processes exchange, in memory or over a network.
-pub const WIRE_VERSION: u32 = 1;
+pub const WIRE_VERSION: u32 = 2;
 /// How many of its addresses a process makes known.
 pub const MOST_ADDRESSES: usize = 4;
 
@@ -45,6 +45,7 @@ pub struct Contact {
     pub port: u16,
     address_count: u16,
     addresses: [[u8; 16]; MOST_ADDRESSES],
+    pub rdma: mpi_verbs::Address,
     /// For messages only, so it may be cut short.
     host: [u8; 32],
 }
@@ -141,7 +142,10 @@ fn text_carries_a_contact_and_refuses_anything_else() {
     assert_eq!(copy.to_string(), "rank 3 on node7");
     assert!(copy.addresses().eq(addresses));
     let cause = |text: &str| from_text::<Contact>(text).err().unwrap();
-    assert!(cause(&text.replacen("tutti1", "tutti77", 1)).contains("wire version 77"));
+    assert!(
+        cause(&text.replacen(&format!("tutti{WIRE_VERSION}"), "tutti77", 1))
+            .contains("wire version 77")
+    );
     assert_eq!(cause(&text[..40]), "it is damaged");
     assert_eq!(cause("tag#0$port"), "it was not written by this library");
 }

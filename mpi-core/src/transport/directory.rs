@@ -92,6 +92,12 @@ impl Directory {
         self.routes[process as usize]
     }
 
+    /// Sets which of the networks reaches a process on another host.
+    #[inline]
+    pub fn reroute(&mut self, process: Process, route: Route) {
+        self.routes[process as usize] = route;
+    }
+
     pub fn host_of(&self, process: Process) -> u32 {
         self.hosts[process as usize]
     }

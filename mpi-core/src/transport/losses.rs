@@ -51,6 +51,7 @@ impl Transports {
         if let Route::Shm(member) = self.route(peer) {
             self.shm.bury(member as usize);
         }
+        self.fabric().into_iter().for_each(|fabric| fabric.abandon(peer));
         self.network().into_iter().for_each(|network| network.abandon(peer));
     }
 }

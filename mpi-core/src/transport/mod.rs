@@ -7,6 +7,7 @@ mod losses;
 mod own;
 mod polling;
 pub mod tcp;
+pub mod verbs;
 
 use std::io;
 
@@ -18,6 +19,7 @@ pub use key::Key;
 use own::Loopback;
 pub use polling::Round;
 use tcp::{Hook, Network};
+use verbs::Fabric;
 
 /// A process, as this one numbers it: the ranks of its job, and then those that it has met.
 pub type Process = u32;
@@ -28,7 +30,9 @@ pub enum Route {
     /// As this member of the host's segment.
     Shm(u32),
     Own,
+    /// Also that of a process on another host for which no route has been chosen yet.
     Tcp,
+    Verbs,
 }
 
 /// The sizes that suit a route.
@@ -47,6 +51,8 @@ pub struct Transports {
     loopback: Loopback,
     /// `None` until this process needs it.
     network: Option<Box<Network>>,
+    /// `None` unless this process has an RDMA port.
+    fabric: Option<Box<Fabric>>,
     choices: tcp::Choices,
     arrival_hook: Option<Hook>,
     pace: polling::Pace,
@@ -61,6 +67,7 @@ impl Transports {
             shm,
             loopback: Loopback::default(),
             network: None,
+            fabric: None,
             choices,
             arrival_hook: None,
             pace: polling::Pace::default(),
@@ -73,8 +80,13 @@ impl Transports {
     }
 
     pub fn sizes(&self, peer: Process, message_len: usize) -> Sizes {
-        if self.route(peer) == Route::Tcp {
-            return Sizes { eager: 256 << 10, prefix: 128 << 10, piece: message_len };
+        match self.route(peer) {
+            Route::Tcp => return Sizes { eager: 256 << 10, prefix: 128 << 10, piece: message_len },
+            // With its heads, a piece fills the last of its packets on the wire.
+            Route::Verbs => {
+                return Sizes { eager: 128 << 10, prefix: 48 << 10, piece: (48 << 10) - 64 };
+            }
+            Route::Shm(_) | Route::Own => {}
         }
         // Short pieces get the receiver started sooner; long ones cost less each.
         let piece = (message_len / 8).next_multiple_of(64).clamp(24 << 10, Endpoint::LONGEST_PART);
@@ -90,7 +102,7 @@ impl Transports {
         match self.route(peer) {
             Route::Shm(member) => member as usize,
             Route::Own => self.directory.own.member as usize,
-            Route::Tcp => unreachable!("process {peer} is on another host"),
+            Route::Tcp | Route::Verbs => unreachable!("process {peer} is on another host"),
         }
     }
 
@@ -135,13 +147,15 @@ impl Transports {
     /// work for the engine and nobody polls.
     pub fn on_network_arrival(&mut self, hook: Hook) {
         self.network.as_ref().inspect(|network| network.set_hook(&hook));
+        self.fabric.as_ref().inspect(|fabric| fabric.set_hook(&hook));
         self.arrival_hook = Some(hook);
     }
 
     pub fn connect(&mut self, peer: Process) -> io::Result<()> {
         match self.route(peer) {
-            Route::Own => Ok(()),
+            Route::Own | Route::Verbs => Ok(()),
             Route::Shm(member) => self.shm.connect(member as usize).map_err(polling::cannot_map),
+            Route::Tcp if self.call_by_verbs(peer)? => Ok(()),
             Route::Tcp => {
                 self.listen()?;
                 self.network.as_mut().expect("it listens").connect(peer, &mut self.directory)
@@ -162,6 +176,7 @@ impl Transports {
             Route::Tcp => {
                 self.network().is_some_and(|network| network.send(peer, header, len, fill))
             }
+            Route::Verbs => self.fabric().is_some_and(|it| it.send(peer, header, len, fill)),
             Route::Own => {
                 let is_sent = self.loopback.send(header, len, fill);
                 self.doorbell.ring();
@@ -198,6 +213,7 @@ impl Transports {
             Route::Tcp => {
                 self.network().map_or(0, |network| network.send_part(peer, header, len, fill))
             }
+            Route::Verbs => self.fabric().map_or(0, |it| it.send_part(peer, header, len, fill)),
             Route::Own if self.send(peer, header, len, fill) => len,
             Route::Own => 0,
         }
@@ -244,7 +260,7 @@ impl Transports {
                 unsafe { mpi_shm::copy::bulk(to.as_mut_ptr(), from, to.len()) };
                 Ok(())
             }
-            Route::Tcp => Err(io::ErrorKind::Unsupported.into()),
+            Route::Tcp | Route::Verbs => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 
@@ -260,13 +276,25 @@ impl Transports {
         match self.route(peer) {
             // SAFETY: the caller's promise.
             Route::Shm(member) => unsafe { self.shm.write(member as usize, buffer, offset, from) },
-            Route::Own | Route::Tcp => Err(io::ErrorKind::Unsupported.into()),
+            Route::Own | Route::Tcp | Route::Verbs => Err(io::ErrorKind::Unsupported.into()),
         }
+    }
+
+    /// Tells every peer on another host that the end of its link is no failure.
+    pub fn say_goodbye(&mut self) {
+        self.network().into_iter().for_each(Network::say_goodbye);
+        self.fabric().inspect(|fabric| fabric.say_goodbye());
+    }
+
+    /// Whether nothing would be lost if the links were closed.
+    pub fn is_flushed(&mut self) -> bool {
+        self.network().is_none_or(|network| network.is_flushed())
+            && self.fabric().is_none_or(|fabric| fabric.is_flushed())
     }
 
     /// Ends all links. `frees_memory` is for a process whose segment outlives its job.
     pub fn close(&mut self, frees_memory: bool) {
-        self.network = None;
+        (self.network, self.fabric) = (None, None);
         self.shm.leave(frees_memory);
     }
 }

@@ -55,7 +55,8 @@ impl Transports {
             round.has_moved = network.poll(std::mem::take(is_urgent), &mut self.directory)?;
             round.senders += network.ready.len();
         }
-        Ok(())
+        // A look at this one is a few loads, so it is never put off.
+        if self.fabric.is_some() { self.poll_fabric(round) } else { Ok(()) }
     }
 
     /// Makes the next round look at every connection.
@@ -69,6 +70,7 @@ impl Transports {
         self.shm.poll_thoroughly();
         self.include_network();
         self.network.as_ref().inspect(|network| network.ring_on_arrival());
+        self.fabric.as_ref().inspect(|fabric| fabric.ring_on_arrival());
     }
 
     #[inline(always)]
@@ -87,8 +89,9 @@ impl Transports {
             let label = self.shm.label(member).expect("it is linked");
             return self.directory.admit_member(Identity::from_words(label), member);
         }
-        let ready =
-            self.network.as_ref().and_then(|network| network.ready.get(index - polled.len()));
+        let by_verbs = self.fabric.iter().flat_map(|fabric| &fabric.ready);
+        let by_tcp = self.network.iter().flat_map(|network| &network.ready);
+        let ready = by_verbs.chain(by_tcp).nth(index - polled.len());
         ready.copied().unwrap_or(self.directory.own.identity().rank)
     }
 
@@ -105,6 +108,7 @@ impl Transports {
             }
             Route::Own => self.loopback.receive(take),
             Route::Tcp => self.network()?.receive(peer, true, take),
+            Route::Verbs => self.fabric()?.receive(peer, take),
         }
     }
 
@@ -145,6 +149,7 @@ impl Transports {
             Route::Shm(member) => self.shm.receive(member as usize, take),
             Route::Own => self.loopback.receive(take),
             Route::Tcp => self.network()?.look_at(peer, take),
+            Route::Verbs => self.fabric()?.look_at(peer, take),
         }
     }
 }

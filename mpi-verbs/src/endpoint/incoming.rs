@@ -56,7 +56,8 @@ impl Link {
     fn admit(&mut self, port: &mut Port, mut arrival: Arrival) -> Option<()> {
         arrival.unread.end = arrival.unread.end.checked_sub(STAMP)?;
         // SAFETY: the device has finished writing the bundle.
-        let stamp = unsafe { arrival.start.add(arrival.unread.end).cast::<Stamp>().read_unaligned() };
+        let stamp =
+            unsafe { arrival.start.add(arrival.unread.end).cast::<Stamp>().read_unaligned() };
         while stamp.number != self.expected {
             self.take_slot(port).then_some(())?;
         }
@@ -101,7 +102,11 @@ impl Link {
     }
 
     #[inline]
-    fn receive(&mut self, port: &mut Port, take: impl FnOnce(Header, &[u8]) -> bool) -> Option<bool> {
+    fn receive(
+        &mut self,
+        port: &mut Port,
+        take: impl FnOnce(Header, &[u8]) -> bool,
+    ) -> Option<bool> {
         let Arrival { start, unread, .. } = self.arrivals.front_mut()?;
         // SAFETY: the peer writes there again only once it is told that the room is free.
         let packets = unsafe { slice::from_raw_parts(start.add(unread.start), unread.len()) };
@@ -154,7 +159,11 @@ impl Endpoint {
     /// Shows `take` the oldest packet from `peer` that a [poll](Self::poll) has found, and consumes
     /// it if that returns true.
     #[inline]
-    pub fn receive(&mut self, peer: Peer, take: impl FnOnce(Header, &[u8]) -> bool) -> Option<bool> {
+    pub fn receive(
+        &mut self,
+        peer: Peer,
+        take: impl FnOnce(Header, &[u8]) -> bool,
+    ) -> Option<bool> {
         let (link, port) = self.link(peer)?;
         link.receive(port, take)
     }

@@ -77,8 +77,10 @@ impl Pools {
                 let chunk = |n| Chunk { offset: (start + n * size) as u32, is_long: size > BUFFER };
                 (0..count).rev().map(chunk).collect()
             };
-            let free =
-                [chunks(receives * BUFFER, short, BUFFER), chunks(long_start, long, LONGEST_BUNDLE)];
+            let free = [
+                chunks(receives * BUFFER, short, BUFFER),
+                chunks(long_start, long, LONGEST_BUNDLE),
+            ];
             let longest_chunk = if long > 0 { LONGEST_BUNDLE } else { BUFFER };
             match Arena::new(device, len, Access::Sink) {
                 Ok(arena) => return Ok(Self { arena, receives, free, longest_chunk }),

@@ -119,7 +119,9 @@ impl Endpoint {
     pub fn poll(&mut self) {
         if !self.calls.is_empty() {
             self.take_datagrams();
-            self.calls.retain(|&peer| self.links[peer as usize].as_ref().is_some_and(|it| it.call.is_some()));
+            self.calls.retain(|&peer| {
+                self.links[peer as usize].as_ref().is_some_and(|it| it.call.is_some())
+            });
         }
         loop {
             let Ok(count) = usize::try_from(self.port.device.poll(&mut self.found)) else {
@@ -132,7 +134,9 @@ impl Endpoint {
             }
         }
         for index in 0..self.port.rings.len() {
-            if let Some((link, port)) = self.port.rings[index].polled_for().and_then(|it| self.link(it)) {
+            if let Some((link, port)) =
+                self.port.rings[index].polled_for().and_then(|it| self.link(it))
+            {
                 while link.take_slot(port) {}
             }
         }
@@ -184,7 +188,9 @@ impl Endpoint {
     pub fn watch(&mut self) {
         self.port.is_watched = true;
         for index in 0..self.port.rings.len() {
-            if let Some((link, port)) = self.port.rings[index].polled_for().and_then(|it| self.link(it)) {
+            if let Some((link, port)) =
+                self.port.rings[index].polled_for().and_then(|it| self.link(it))
+            {
                 link.recall(port);
             }
         }

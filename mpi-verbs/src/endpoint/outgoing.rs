@@ -64,7 +64,11 @@ impl Link {
     }
 
     fn longest_bundle(&self, port: &Port) -> usize {
-        if self.lane.is_some() { port.pools.longest_chunk.min(self.longest_message) } else { BUFFER }
+        if self.lane.is_some() {
+            port.pools.longest_chunk.min(self.longest_message)
+        } else {
+            BUFFER
+        }
     }
 
     /// Has `fill` write all but the stamp, and adds the bundle to the chain.
@@ -139,7 +143,8 @@ impl Link {
         {
             self.notices.pop_front();
         }
-        while let Some(berth) = self.outbox.front().and_then(|first| self.berth(port, first.len())) {
+        while let Some(berth) = self.outbox.front().and_then(|first| self.berth(port, first.len()))
+        {
             let packets = self.outbox.pop_front().expect("it has been measured");
             self.ship(port, berth, |place| place.copy_from_slice(&packets));
             port.note_room();
@@ -157,7 +162,8 @@ impl Link {
 
     pub fn has_work(&self, port: &Port) -> bool {
         let is_idle = self.outbox.is_empty() && self.notices.is_empty() && !self.wants_farewell;
-        self.stage == Stage::Open && (!is_idle || self.transfers.queued() > 0 || self.owes_room(port))
+        self.stage == Stage::Open
+            && (!is_idle || self.transfers.queued() > 0 || self.owes_room(port))
     }
 
     pub fn enlist(&mut self, port: &mut Port) {

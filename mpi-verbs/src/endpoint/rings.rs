@@ -203,7 +203,8 @@ impl Link {
     /// The bundle of `size` bytes that the peer has told of, unless it cannot have written one.
     pub fn arrival_in_lines(&mut self, port: &mut Port, size: usize) -> Option<Arrival> {
         let ring = &mut port.rings[self.ring?];
-        let is_possible = ring.tenure != Tenure::Returned && (BUFFER..=LONGEST_BUNDLE).contains(&size);
+        let is_possible =
+            ring.tenure != Tenure::Returned && (BUFFER..=LONGEST_BUNDLE).contains(&size);
         is_possible.then(|| {
             let room = Room { lines: ring.cursor.cost(size) as u16, credits: 1, slots: 0 };
             ring.unread += 1;

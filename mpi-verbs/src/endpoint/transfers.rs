@@ -152,12 +152,16 @@ impl Link {
             if self.transfers.pinned_steps == MOST_STEPS_PINNED {
                 return None;
             }
-            let (len, access) = (len.min(STEP), if is_read { Access::Sink } else { Access::Source });
+            let (len, access) =
+                (len.min(STEP), if is_read { Access::Sink } else { Access::Source });
             // SAFETY: peers get no access, and the caller lends the bytes until the transfer ends.
             match unsafe { port.pin(local, len, access) } {
                 Some(pin) => {
                     let work = work(local, len, pin.keys.local_key);
-                    return Some((work, Hold { pin: Some(pin), is_own_pin: true, ..Hold::default() }));
+                    return Some((
+                        work,
+                        Hold { pin: Some(pin), is_own_pin: true, ..Hold::default() },
+                    ));
                 }
                 // The end of an earlier step makes room.
                 None if self.transfers.pinned_steps > 0 => return None,
@@ -187,7 +191,8 @@ impl Link {
         let number = self.transfers.issued;
         if self.stage == Stage::Open {
             let is_borrowing = direction == Direction::Read;
-            let transfer = Transfer { direction, local, remote, len, is_borrowing, is_unpinnable: false };
+            let transfer =
+                Transfer { direction, local, remote, len, is_borrowing, is_unpinnable: false };
             self.transfers.queue.push_back(transfer);
             self.flush(port);
         }
@@ -233,9 +238,8 @@ impl Endpoint {
 
     /// How many transfers with a peer have ended, unless it is lost.
     pub fn transfers_done(&mut self, peer: Peer) -> Option<u64> {
-        self.link(peer).map_or(Some(0), |(link, _)| {
-            (link.stage != Stage::Lost).then_some(link.transfers.done)
-        })
+        self.link(peer)
+            .map_or(Some(0), |(link, _)| (link.stage != Stage::Lost).then_some(link.transfers.done))
     }
 
     /// How many wait to be posted, which a caller should keep within bounds.

@@ -46,7 +46,8 @@ impl Adapter {
         let is_fork_safe = prepare_for_forks();
         let port = Port::choose(choice)?;
         let (context, device) = (&port.context, &port.context.attributes);
-        let failed = |what| move |cause| explain(&format!("make {what} on {}", context.name), cause);
+        let failed =
+            |what| move |cause| explain(&format!("make {what} on {}", context.name), cause);
         if device.max_srq == 0 || device.max_qp_rd_atom == 0 {
             let problem = format!("{} lacks shared receive queues or RDMA reads", context.name);
             return Err(io::Error::other(problem));

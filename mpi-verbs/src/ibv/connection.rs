@@ -45,7 +45,8 @@ impl QueuePair {
             Self::create(port, domain, queues, Some(receives.clone()), (depth, inline))
         };
         let [first, others @ ..] = INLINE_SIZES;
-        let pair = others.into_iter().fold(create(first), |made, next| made.or_else(|_| create(next)))?;
+        let pair =
+            others.into_iter().fold(create(first), |made, next| made.or_else(|_| create(next)))?;
         let access =
             ibv_access_flags::IBV_ACCESS_REMOTE_READ | ibv_access_flags::IBV_ACCESS_REMOTE_WRITE;
         pair.initialize(Mask::IBV_QP_ACCESS_FLAGS, |it| it.qp_access_flags = access.0)?;
@@ -73,7 +74,11 @@ impl QueuePair {
                 max_recv_sge: has_own,
                 max_inline_data: inline,
             },
-            qp_type: if shared.is_some() { ibv_qp_type::IBV_QPT_RC } else { ibv_qp_type::IBV_QPT_UD },
+            qp_type: if shared.is_some() {
+                ibv_qp_type::IBV_QPT_RC
+            } else {
+                ibv_qp_type::IBV_QPT_UD
+            },
             sq_sig_all: 0,
         };
         // SAFETY: it keeps all that it is made from.
@@ -83,11 +88,19 @@ impl QueuePair {
         Ok(Self { object, inline: shape.cap.max_inline_data, port: port.clone(), _needs })
     }
 
-    pub(super) fn initialize(&self, mask: Mask, set: impl FnOnce(&mut ibv_qp_attr)) -> io::Result<()> {
-        self.enter(ibv_qp_state::IBV_QPS_INIT, mask | Mask::IBV_QP_PKEY_INDEX | Mask::IBV_QP_PORT, |it| {
-            it.port_num = self.port.number;
-            set(it);
-        })
+    pub(super) fn initialize(
+        &self,
+        mask: Mask,
+        set: impl FnOnce(&mut ibv_qp_attr),
+    ) -> io::Result<()> {
+        self.enter(
+            ibv_qp_state::IBV_QPS_INIT,
+            mask | Mask::IBV_QP_PKEY_INDEX | Mask::IBV_QP_PORT,
+            |it| {
+                it.port_num = self.port.number;
+                set(it);
+            },
+        )
     }
 
     pub(super) fn enter(

@@ -89,7 +89,11 @@ impl Datagrams {
             Entry::Vacant(place) => {
                 let (domain, mut route) = (self.domain.object.raw(), self.port.route_to(to));
                 // SAFETY: it goes after the queue pair, and before the domain.
-                place.insert(unsafe { Owned::new(ibv_create_ah(domain, &mut route), ibv_destroy_ah) }?).raw()
+                place
+                    .insert(unsafe {
+                        Owned::new(ibv_create_ah(domain, &mut route), ibv_destroy_ah)
+                    }?)
+                    .raw()
             }
         };
         // With no buffer it is lost, as it might have been on the way.

@@ -36,7 +36,10 @@ impl<T> Owned<T> {
     ///
     /// # Safety
     /// `destroy` may be called on the object, once, at any time at which this is dropped.
-    unsafe fn new(object: *mut T, destroy: unsafe extern "C" fn(*mut T) -> i32) -> io::Result<Self> {
+    unsafe fn new(
+        object: *mut T,
+        destroy: unsafe extern "C" fn(*mut T) -> i32,
+    ) -> io::Result<Self> {
         Ok(Self { object: NonNull::new(object).ok_or_else(io::Error::last_os_error)?, destroy })
     }
 

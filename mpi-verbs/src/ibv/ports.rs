@@ -208,18 +208,26 @@ impl Port {
                 _ if device.is_some_and(|wanted| !wanted.eq_ignore_ascii_case(&name)) => {
                     causes.push(format!("{name} is not the device that was named"));
                 }
-                Ok(active) if active.is_empty() => causes.push(format!("{name} has no active port")),
+                Ok(active) if active.is_empty() => {
+                    causes.push(format!("{name} has no active port"))
+                }
                 Ok(active) => ports.extend(active),
                 Err(cause) => causes.push(format!("{name}: {cause}")),
             }
         }
         let is_wanted = |port: &Self| number.is_none_or(|number| number == port.number);
-        let Some(mut port) = ports.into_iter().filter(is_wanted).min_by_key(|port| {
-            (port.gid.rank(), Reverse(port.speed()), port.context.name.clone())
-        }) else {
+        let Some(mut port) = ports
+            .into_iter()
+            .filter(is_wanted)
+            .min_by_key(|port| (port.gid.rank(), Reverse(port.speed()), port.context.name.clone()))
+        else {
             causes.extend(number.map(|number| format!("port {number} is not active")));
             let none = "libibverbs finds no device; is its provider installed?";
-            return Err(io::Error::other(if causes.is_empty() { none.into() } else { causes.join("; ") }));
+            return Err(io::Error::other(if causes.is_empty() {
+                none.into()
+            } else {
+                causes.join("; ")
+            }));
         };
         if let Some(index) = gid_index {
             let gid = port.gids().into_iter().find(|gid| gid.index == index);
@@ -255,7 +263,13 @@ impl Port {
         let is_global = self.gid.link != link::INFINIBAND
             || self.attributes.flags & PORT_NEEDS_GLOBAL_ROUTE != 0;
         let Gid { address, link, .. } = self.gid;
-        Address { gid: address.octets(), queue, lid: self.attributes.lid, link, is_global: is_global.into() }
+        Address {
+            gid: address.octets(),
+            queue,
+            lid: self.attributes.lid,
+            link,
+            is_global: is_global.into(),
+        }
     }
 
     pub(super) fn route_to(&self, peer: &Address) -> ibv_ah_attr {
@@ -286,6 +300,7 @@ fn routable_addresses_come_first() {
         (link::ROCE_V2, "fe80::1"),
         (link::ROCE_V1, "::ffff:10.0.0.1"),
     ];
-    let ranks = best_first.map(|(link, text)| Gid { index: 0, address: text.parse().unwrap(), link }.rank());
+    let ranks = best_first
+        .map(|(link, text)| Gid { index: 0, address: text.parse().unwrap(), link }.rank());
     assert!(ranks.is_sorted_by(|better, worse| better < worse));
 }

@@ -68,7 +68,8 @@ impl CompletionQueue {
         let object = unsafe {
             // The processes of a host share the interrupts out among them.
             let vector = std::process::id() as i32 % (*context).num_comp_vectors.max(1);
-            let queue = ibv_create_cq(context, len as i32, null_mut(), channel.object.raw(), vector);
+            let queue =
+                ibv_create_cq(context, len as i32, null_mut(), channel.object.raw(), vector);
             Owned::new(queue, ibv_destroy_cq)
         }?;
         Ok(Arc::new(Self { object, _channel: channel.clone() }))
@@ -120,8 +121,9 @@ impl ReceiveQueue {
         let attr = ibv_srq_attr { max_wr: len, max_sge: 1, srq_limit: 0 };
         let mut shape = ibv_srq_init_attr { srq_context: null_mut(), attr };
         // SAFETY: it keeps the domain, and its queue pairs keep it.
-        let object =
-            unsafe { Owned::new(ibv_create_srq(domain.object.raw(), &mut shape), ibv_destroy_srq) }?;
+        let object = unsafe {
+            Owned::new(ibv_create_srq(domain.object.raw(), &mut shape), ibv_destroy_srq)
+        }?;
         Ok(Arc::new(Self { object, _domain: domain.clone() }))
     }
 
@@ -132,7 +134,8 @@ impl ReceiveQueue {
             let mut chain = [const { MaybeUninit::<(ibv_recv_wr, ibv_sge)>::uninit() }; CHAIN];
             let mut next = null_mut();
             for (place, buffer) in chain.iter_mut().zip(buffers).rev() {
-                let request = ibv_recv_wr { wr_id: buffer.id, next, sg_list: null_mut(), num_sge: 1 };
+                let request =
+                    ibv_recv_wr { wr_id: buffer.id, next, sg_list: null_mut(), num_sge: 1 };
                 let (request, bytes) = place.write((request, bytes_of(buffer)));
                 request.sg_list = bytes;
                 next = request;

@@ -44,6 +44,13 @@ impl Poller {
         Ok(epoll::add(&self.0, source, EventData::new_u64(token), interest.flags())?)
     }
 
+    /// Adds a readable source that a library owns. It leaves the set when the library closes it.
+    pub fn add_foreign(&self, descriptor: i32, token: u64) -> io::Result<()> {
+        // SAFETY: it is open, and is borrowed only for the call.
+        let source = unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) };
+        self.add(&source, token, Interest::Readable)
+    }
+
     pub fn change(&self, source: &impl AsFd, token: u64, interest: Interest) -> io::Result<()> {
         Ok(epoll::modify(&self.0, source, EventData::new_u64(token), interest.flags())?)
     }

@@ -1,5 +1,6 @@
 //! The origin's end of the messages to one target: batches on their way, and waiting for them.
 
+mod rdma;
 mod records;
 
 use std::collections::VecDeque;
@@ -67,6 +68,7 @@ pub struct Link {
     layouts: [Option<Datatype>; LAYOUTS],
     oldest_layout: usize,
     absence: u32,
+    transfers: rdma::Transfers,
     /// What the target refused first, until a synchronization reports it.
     refusal: Option<Error>,
 }
@@ -260,15 +262,17 @@ impl Line<'_> {
     /// Completes every operation, at the target too.
     pub fn flush(mut self) -> Result<()> {
         self.dispatch()?;
-        let batches = self.link.sent;
-        self.land(batches)
+        let (state, rank, batches) = (self.state, self.rank, self.link.sent);
+        let fence = self.fence_transfers();
+        self.land(batches).and(state.await_transfer(rank, fence))
     }
 
     /// Frees the origin's buffers.
     pub fn flush_locally(mut self) -> Result<()> {
         self.dispatch()?;
+        let (state, rank, transfer) = (self.state, self.rank, self.link.transfers.last_borrower);
         let batches = self.link.borrowers;
-        self.land(batches)
+        self.land(batches).and(state.await_transfer(rank, transfer))
     }
 
     /// Sends what is waiting, with a request for a lock if one is named.
@@ -283,6 +287,7 @@ impl Line<'_> {
             // The target would release the lock while long transfers are still under way.
             let batches = self.link.transferrers;
             self.link.settle(self.state, self.rank, batches)?;
+            self.state.await_transfer(self.rank, self.fence_transfers())?;
             self.open_batch()[0] |= flag::UNLOCK;
         }
         self.dispatch()
@@ -349,14 +354,18 @@ impl State {
     }
 
     pub(super) fn flush_all(&self) -> Result<()> {
-        self.on_all_lines(|mut line| line.push(None)).and(self.on_all_lines(|line| line.flush()))
+        let start = |mut line: Line<'_>| {
+            line.fence_transfers();
+            line.push(None)
+        };
+        self.on_all_lines(start).and(self.on_all_lines(|line| line.flush()))
     }
 
     /// A request that ends when the buffers of all operations on `rank` so far are free.
     pub(super) fn request_for(self: &Arc<Self>, rank: u32) -> Result<Request> {
         let mut line = self.line(rank);
-        let batches = line.link.borrowers;
-        if line.link.landed() >= batches {
+        let (batches, transfer) = (line.link.borrowers, line.link.transfers.last_borrower);
+        if line.link.landed() >= batches && self.has_transfer_ended(rank, transfer)? {
             return Ok(Request::SENT);
         }
         line.dispatch()?;
@@ -364,7 +373,8 @@ impl State {
         drop(line);
         self.runtime.spawn(poll_fn(move |context| {
             // This thread may be the one that holds the link.
-            if let Ok(mut link) = state.link(rank).try_lock()
+            if state.has_transfer_ended(rank, transfer)?
+                && let Ok(mut link) = state.link(rank).try_lock()
                 && link.reap(&state, rank, batches, false)?
             {
                 let refusal = link.refusal.clone().map(|it| it.on_context(state.comm.context()));

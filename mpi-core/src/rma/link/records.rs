@@ -53,6 +53,9 @@ impl State {
         if run.is_some() && line.prefers_copying(len) && line.copy_across(action, origin, len) {
             return Ok(());
         }
+        if run.is_some() && line.transfer(lock, action, origin, len)? {
+            return Ok(());
+        }
         let may_leave = line.link.flights.is_empty() && (lock.is_none() || line.link.has_lock);
         line.ask_for(lock);
         let extent = match run {
