@@ -18,7 +18,12 @@ fn open(own: u32) -> io::Result<Endpoint> {
 fn main() -> io::Result<()> {
     for (name, context) in Context::all()? {
         for port in context?.ports() {
-            println!("{name}:{} is at {}, with an MTU of {}", port.number, port.address(0), port.mtu());
+            println!(
+                "{name}:{} is at {}, with an MTU of {}",
+                port.number,
+                port.address(0),
+                port.mtu()
+            );
         }
     }
     let (mut sender, mut receiver) = (open(0)?, open(1)?);

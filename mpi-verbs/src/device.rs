@@ -174,7 +174,8 @@ pub struct Queue {
     pub number: u32,
     /// The longest inline request.
     pub inline: u32,
-    /// Whether the bytes of a write that arrives on it become visible first to last.
+    /// Whether the bytes of a write that arrives on it become visible first to last. It is known
+    /// once the pair is connected.
     pub is_in_order: bool,
 }
 
@@ -304,7 +305,7 @@ pub unsafe trait Device: Send {
     fn create_queue(&mut self, made: &mut Queue) -> Status;
 
     /// Makes a queue pair ready to receive and to send.
-    fn connect_queue(&mut self, handle: u32, path: &Path) -> Status;
+    fn connect_queue(&mut self, queue: &mut Queue, path: &Path) -> Status;
 
     /// Ends all that a queue pair does. Its requests complete with an error.
     fn stop_queue(&mut self, handle: u32);

@@ -69,7 +69,7 @@ table! {
     [unsafe] fn register(start: *mut u8, len: usize, access: Access, made: &mut Registration) -> Status;
     [] fn deregister(handle: u32);
     [] fn create_queue(made: &mut Queue) -> Status;
-    [] fn connect_queue(handle: u32, path: &Path) -> Status;
+    [] fn connect_queue(queue: &mut Queue, path: &Path) -> Status;
     [] fn stop_queue(handle: u32);
     [unsafe] fn post(handle: u32, chain: List<'_, Work>) -> Status;
     [unsafe] fn post_receives(buffers: List<'_, Work>) -> Status;

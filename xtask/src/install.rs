@@ -78,6 +78,9 @@ impl Build {
         for &abi in &self.abis {
             install_abi(self, abi, &output, prefix)?;
         }
+        if self.profile != "quick" {
+            crate::plugin::install(self, prefix)?;
+        }
         if !prefix.join("include/mpi.h").exists() {
             write(&prefix.join("include/mpi.h"), b"#include \"mpi_abi.h\"\n", 0o644)?;
         }

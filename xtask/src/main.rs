@@ -7,6 +7,7 @@ mod header;
 mod install;
 mod matrix;
 mod package;
+mod plugin;
 mod run;
 mod test;
 

@@ -21,6 +21,16 @@ pub fn install(build: &Build, prefix: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Builds what `ci/verbs-checks` needs, beside the program `exchange`. A guest would be too slow.
+pub fn prepare_checks(build: &Build, prefix: &Path, exchange: &Path) -> Result<()> {
+    if build.profile == "quick" {
+        install(build, prefix)?;
+    }
+    let (script, mpiexec) = (crate::root().join("ci/verbs-checks"), prefix.join("bin/mpiexec"));
+    let (shell, folder) = (Shell::new()?, exchange.parent());
+    Ok(cmd!(shell, "{script} --compile {mpiexec} {folder...}").quiet().run()?)
+}
+
 fn compile(build: &Build) -> Result<PathBuf> {
     let shell = Shell::new()?;
     let is_there = |name| cmd!(shell, "pkg-config --exists {name}").quiet().run().is_ok();
@@ -30,7 +40,8 @@ fn compile(build: &Build) -> Result<PathBuf> {
         bail!("pkg-config does not find {}", missing.join(" or "));
     }
     // The bindgen of rdma-sys fails with any later libclang, and would take the latest.
-    let mut folders = (9..=15).rev().map(|version| PathBuf::from(format!("/usr/lib/llvm-{version}/lib")));
+    let mut folders =
+        (9..=15).rev().map(|version| PathBuf::from(format!("/usr/lib/llvm-{version}/lib")));
     if let Some(folder) = folders.find(|folder| folder.join("libclang.so").exists())
         && shell.var_os("LIBCLANG_PATH").is_none()
     {

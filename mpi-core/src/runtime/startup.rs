@@ -233,10 +233,17 @@ pub fn prepare() -> Result<Prelude> {
 
 pub fn start(Prelude { settings, founder }: Prelude) -> Result<&'static Runtime> {
     let client = launcher();
-    let Joined { transports, segment, job, neighbours, is_networked, is_out_of_place, verbs_failure } =
-        join(client, &settings).map_err(|cause| {
-            other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
-        })?;
+    let Joined {
+        transports,
+        segment,
+        job,
+        neighbours,
+        is_networked,
+        is_out_of_place,
+        verbs_failure,
+    } = join(client, &settings).map_err(|cause| {
+        other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
+    })?;
     let runtime = RUNTIME.get_or_init(|| Runtime {
         process: client.rank(),
         processes: client.size(),

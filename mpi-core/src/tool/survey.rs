@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::io;
 
-use crate::runtime::Settings;
+use crate::runtime::{Settings, rdma};
 use crate::transport::tcp::{Choices, Interfaces};
 use crate::{SETTINGS, misspelled_variables};
 
@@ -33,7 +33,8 @@ pub fn survey() -> String {
     let settings = Settings::from_env();
     let choices = settings.as_ref().map(|settings| settings.tcp.clone()).unwrap_or_default();
     let mut text = format!("Transports on {}:\n", crate::host_name());
-    for (name, found) in [("shm", shared_memory()), ("tcp", network(&choices))] {
+    let verbs = rdma::survey(settings.as_ref().map_or("", |settings| &settings.verbs_port));
+    for (name, found) in [("shm", shared_memory()), ("verbs", verbs), ("tcp", network(&choices))] {
         let found = found.unwrap_or_else(|cause| format!("unavailable: {cause}"));
         _ = writeln!(text, "  {name:<6} {found}");
     }

@@ -101,7 +101,7 @@ impl Link {
         if self.longest_message < BUFFER {
             return Err(io::Error::other("an adapter's longest message is under 9 KiB"));
         }
-        let queue = self.make_queue(port)?;
+        let mut queue = self.make_queue(port)?;
         let path = Path {
             to: terms.address,
             queue: terms.queue,
@@ -111,9 +111,9 @@ impl Link {
             reads_out: port.limits.reads_out.min(terms.reads_in),
             reads_in: port.limits.reads_in,
         };
-        let status = port.device.connect_queue(queue.handle, &path);
+        let status = port.device.connect_queue(&mut queue, &path);
         status.check().map_err(|cause| os::explain("connect a queue pair", cause))?;
-        (self.path, self.room.credits) = (Some(path), terms.credits as u8);
+        (self.queue, self.path, self.room.credits) = (Some(queue), Some(path), terms.credits as u8);
         Ok(())
     }
 

@@ -108,14 +108,15 @@ unsafe impl Device for Adapter {
                 handle: pairs.len() as u32,
                 number: pair.number(),
                 inline: pair.inline(),
-                is_in_order: pair.is_in_order(),
+                is_in_order: false,
             };
             pairs.push(pair);
         }))
     }
 
-    fn connect_queue(&mut self, handle: u32, path: &Path) -> Status {
-        status(self.pairs[handle as usize].connect(path))
+    fn connect_queue(&mut self, queue: &mut Queue, path: &Path) -> Status {
+        let pair = &self.pairs[queue.handle as usize];
+        status(pair.connect(path).map(|()| queue.is_in_order = pair.is_in_order()))
     }
 
     fn stop_queue(&mut self, handle: u32) {

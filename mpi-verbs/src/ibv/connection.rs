@@ -128,7 +128,8 @@ impl QueuePair {
         self.inline
     }
 
-    /// Whether the bytes of a write that arrives on it become visible first to last.
+    /// Whether the bytes of a write that arrives on it become visible first to last. ConnectX
+    /// adapters deny it until the pair is connected.
     pub fn is_in_order(&self) -> bool {
         let write = ibv_wr_opcode::IBV_WR_RDMA_WRITE;
         // SAFETY: the queue pair exists.

@@ -47,7 +47,10 @@ fn the_packets_for_a_silent_peer_are_handed_back() {
     job.network.get().nodes[1].is_cut_off = true;
     (0..3).for_each(|len| assert!(job.send(0, 1, len * 4000 + 1)));
     let (mishap, seconds) = job.await_mishap(0);
-    assert!(matches!(&mishap, Mishap::Unreachable(1, cause) if cause.contains("LID 1")), "{mishap:?}");
+    assert!(
+        matches!(&mishap, Mishap::Unreachable(1, cause) if cause.contains("LID 1")),
+        "{mishap:?}"
+    );
     assert!((3.0..8.0).contains(&seconds), "{seconds} s");
     let mut lengths = Vec::new();
     job.endpoints[0].take_unsent(1, |_, bytes| lengths.push(bytes.len()));
@@ -70,7 +73,8 @@ fn a_peer_that_may_be_sending_cannot_be_shunned() {
 #[test]
 fn a_call_from_another_job_is_ignored() {
     let mut job = Job::new(0, &[roomy()]);
-    job.endpoints.push(Endpoint::new(Box::new(job.network.add(roomy())), config(1, 2, None)).unwrap());
+    job.endpoints
+        .push(Endpoint::new(Box::new(job.network.add(roomy())), config(1, 2, None)).unwrap());
     job.connect(1, 0);
     assert!(matches!(job.await_mishap(1).0, Mishap::Unreachable(0, _)));
     assert_eq!(job.network.get().nodes[0].pairs(), 0);

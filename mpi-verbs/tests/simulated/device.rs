@@ -129,7 +129,12 @@ impl Node {
         self.pairs[pair].is_stopped = true;
         for (index, request) in std::mem::take(&mut self.pairs[pair].waiting).iter().enumerate() {
             let status = if index == 0 { first_status } else { FLUSHED };
-            let failure = Completion { id: request.work.id, status, queue: pair as u32, ..Default::default() };
+            let failure = Completion {
+                id: request.work.id,
+                status,
+                queue: pair as u32,
+                ..Default::default()
+            };
             self.complete(failure, true, true);
         }
     }
@@ -161,7 +166,10 @@ impl Network {
             return own.stop(pair, NO_ANSWER);
         }
         let back = far.path.expect("the peer's queue pair is ready to receive");
-        assert_eq!((back.queue, back.first_received, back.mtu), (pair as u32, path.first_sent, path.mtu));
+        assert_eq!(
+            (back.queue, back.first_received, back.mtu),
+            (pair as u32, path.first_sent, path.mtu)
+        );
         assert!(path.reads_out <= back.reads_in, "more reads than the peer serves");
         let Request { work, ref inline, is_half_done } = own.pairs[pair].waiting[0];
         assert!(work.len <= peer.model.limits.longest_message, "too long for the peer");
@@ -173,7 +181,9 @@ impl Network {
         let (len, writable) = (work.len as usize, [Access::Sink, Access::Full]);
         let local = match inline {
             Some(bytes) => bytes.as_ptr().cast_mut(),
-            None if work.verb == Verb::Read => own.bytes(work.local_key, work.local, work.len, &writable),
+            None if work.verb == Verb::Read => {
+                own.bytes(work.local_key, work.local, work.len, &writable)
+            }
             None => own.bytes(work.local_key, work.local, work.len, &[]),
         };
         let remote = |allowed| peer.bytes(work.remote_key, work.remote, work.len, allowed);
@@ -181,13 +191,21 @@ impl Network {
             Verb::Send => {
                 let buffer = peer.receives[0];
                 assert!(work.len <= buffer.len, "too long for the receive buffer");
-                copy(peer.bytes(buffer.local_key, buffer.local, buffer.len, &writable), local, 0..len);
+                copy(
+                    peer.bytes(buffer.local_key, buffer.local, buffer.len, &writable),
+                    local,
+                    0..len,
+                );
             }
             Verb::Read => copy(local, remote(&[Access::RemoteRead, Access::Full]), 0..len),
             Verb::Write | Verb::WriteAndTell => {
                 let is_front = is_half_done != peer.model.is_in_order;
                 let middle = len / 2;
-                copy(remote(&[Access::Full]), local, if is_front { 0..middle } else { middle..len });
+                copy(
+                    remote(&[Access::Full]),
+                    local,
+                    if is_front { 0..middle } else { middle..len },
+                );
                 if !std::mem::replace(&mut own.pairs[pair].waiting[0].is_half_done, true) {
                     return;
                 }
@@ -203,7 +221,11 @@ impl Network {
             }
         }
         if work.flags & flag::SIGNALLED != 0 {
-            own.complete(Completion { id: work.id, queue: pair as u32, ..Default::default() }, true, false);
+            own.complete(
+                Completion { id: work.id, queue: pair as u32, ..Default::default() },
+                true,
+                false,
+            );
         }
     }
 }
@@ -220,7 +242,13 @@ unsafe impl Device for Simulated {
         self.with(|node| node.model.limits)
     }
 
-    unsafe fn register(&mut self, start: *mut u8, len: usize, access: Access, made: &mut Registration) -> Status {
+    unsafe fn register(
+        &mut self,
+        start: *mut u8,
+        len: usize,
+        access: Access,
+        made: &mut Registration,
+    ) -> Status {
         self.with(|node| {
             if node.model.locked_limit.is_some_and(|limit| node.locked() + len > limit) {
                 return NO_MEMORY;
@@ -239,19 +267,21 @@ unsafe impl Device for Simulated {
 
     fn create_queue(&mut self, made: &mut Queue) -> Status {
         self.with(|node| {
-            let (handle, Model { inline, is_in_order, .. }) = (node.pairs.len() as u32, node.model);
-            *made = Queue { handle, number: handle, inline, is_in_order };
+            let (handle, inline) = (node.pairs.len() as u32, node.model.inline);
+            *made = Queue { handle, number: handle, inline, is_in_order: false };
             node.pairs.push(Pair::default());
             Status::OK
         })
     }
 
-    fn connect_queue(&mut self, handle: u32, path: &Path) -> Status {
+    fn connect_queue(&mut self, queue: &mut Queue, path: &Path) -> Status {
         self.with(|node| {
             let Limits { mtu, reads_out, reads_in, .. } = node.model.limits;
             assert!(path.mtu <= mtu && path.reads_out <= reads_out && path.reads_in <= reads_in);
             assert!(path.first_sent < 1 << 24);
-            assert!(node.pairs[handle as usize].path.replace(*path).is_none(), "connected twice");
+            let earlier = node.pairs[queue.handle as usize].path.replace(*path);
+            assert!(earlier.is_none(), "connected twice");
+            queue.is_in_order = node.model.is_in_order;
             Status::OK
         })
     }
@@ -275,7 +305,11 @@ unsafe impl Device for Simulated {
                 let inline = (work.flags & flag::INLINE != 0).then(|| {
                     assert!(work.len <= inline && work.verb != Verb::Read, "it cannot go inline");
                     let mut bytes = vec![0; work.len as usize];
-                    copy(bytes.as_mut_ptr(), with_exposed_provenance_mut(work.local as usize), 0..bytes.len());
+                    copy(
+                        bytes.as_mut_ptr(),
+                        with_exposed_provenance_mut(work.local as usize),
+                        0..bytes.len(),
+                    );
                     bytes
                 });
                 counts.requests += 1;
@@ -303,7 +337,9 @@ unsafe impl Device for Simulated {
     fn poll(&mut self, found: &mut Completions) -> i32 {
         self.with(|node| {
             let count = found.len().min(node.completions.len());
-            for (place, (completion, is_request)) in found.iter_mut().zip(node.completions.drain(..count)) {
+            for (place, (completion, is_request)) in
+                found.iter_mut().zip(node.completions.drain(..count))
+            {
                 let places = &mut node.pairs[completion.queue as usize].places;
                 while is_request && places.pop_front().unwrap().0 != completion.id {}
                 *place = completion;

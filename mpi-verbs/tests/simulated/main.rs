@@ -43,8 +43,14 @@ fn random_model(random: &mut fastrand::Rng) -> Model {
         is_fork_safe: pick(&[0, 1, 1, 1]) == 1,
         ..Limits::default()
     };
-    let locked_limit = Some(pick(&[0, 0, 200, 1500, 8192]) as usize * 1024).filter(|&limit| limit > 0);
-    Model { limits, inline: pick(&[0, 48, 220, 1000]), is_in_order: pick(&[0, 1, 1]) == 1, locked_limit }
+    let locked_limit =
+        Some(pick(&[0, 0, 200, 1500, 8192]) as usize * 1024).filter(|&limit| limit > 0);
+    Model {
+        limits,
+        inline: pick(&[0, 48, 220, 1000]),
+        is_in_order: pick(&[0, 1, 1]) == 1,
+        locked_limit,
+    }
 }
 
 fn seeds() -> std::ops::Range<u64> {
@@ -52,7 +58,8 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 fn config(own: usize, secret: u8, locked_limit: Option<usize>) -> Config {
-    let prove = move |bytes: &[u8]| [bytes.iter().fold(secret, |sum, byte| sum.rotate_left(1) ^ byte); 32];
+    let prove =
+        move |bytes: &[u8]| [bytes.iter().fold(secret, |sum, byte| sum.rotate_left(1) ^ byte); 32];
     Config { own: own as Peer, prove: Box::new(prove), locked_limit }
 }
 
@@ -77,10 +84,15 @@ fn contents(number: u64, len: usize) -> &'static [u8] {
 
 impl Job {
     fn new(seed: u64, models: &[Model]) -> Self {
-        let network = Network { nodes: Vec::new(), random: fastrand::Rng::with_seed(seed), unreliability: 0.0 };
+        let network = Network {
+            nodes: Vec::new(),
+            random: fastrand::Rng::with_seed(seed),
+            unreliability: 0.0,
+        };
         let network = Shared(Arc::new(Mutex::new(network)));
         let open = |(own, model): (usize, &Model)| {
-            Endpoint::new(Box::new(network.add(*model)), config(own, 1, model.locked_limit)).unwrap()
+            Endpoint::new(Box::new(network.add(*model)), config(own, 1, model.locked_limit))
+                .unwrap()
         };
         let endpoints = models.iter().enumerate().map(open).collect();
         let none = vec![vec![0; models.len()]; models.len()];
@@ -164,11 +176,14 @@ impl Job {
             (0..self.endpoints.len()).for_each(|node| self.receive(node, usize::MAX));
             let has_moved = (0..8).filter(|_| self.network.get().step()).count() > 0;
             quiet_rounds = if has_moved { 0 } else { quiet_rounds + 1 };
-            let is_over = self.sent == self.received && !self.endpoints.iter().any(Endpoint::is_busy);
+            let is_over =
+                self.sent == self.received && !self.endpoints.iter().any(Endpoint::is_busy);
             match quiet_rounds {
                 1.. if is_over => return,
                 // Only a lost datagram needs time to pass.
-                4.. if self.network.get().unreliability > 0.0 => self.pass(Duration::from_millis(100)),
+                4.. if self.network.get().unreliability > 0.0 => {
+                    self.pass(Duration::from_millis(100))
+                }
                 _ => {}
             }
         }

@@ -58,7 +58,8 @@ fn a_flood_is_held_back_by_credits_and_then_goes_in_batches() {
     let before = job.counts(0);
     job.settle();
     let after = job.counts(0);
-    let (requests, doorbells) = (after.requests - before.requests, after.doorbells - before.doorbells);
+    let (requests, doorbells) =
+        (after.requests - before.requests, after.doorbells - before.doorbells);
     assert!(requests < 32 && doorbells <= 4, "{requests} requests, {doorbells} doorbells");
 }
 
@@ -110,10 +111,14 @@ fn a_low_limit_gives_smaller_pools_or_is_named() {
     let open = |limit: usize, is_told: bool| {
         let job = Job::new(0, &[]);
         let device = job.network.add(Model { locked_limit: Some(limit << 10), ..roomy() });
-        let endpoint = Endpoint::new(Box::new(device), config(0, 1, is_told.then_some(limit << 10)));
+        let endpoint =
+            Endpoint::new(Box::new(device), config(0, 1, is_told.then_some(limit << 10)));
         endpoint.map(|it| it.registered_bytes() >> 10).map_err(|error| error.to_string())
     };
-    assert_eq!([open(1 << 20, true), open(8192, true), open(170, true)], [Ok(6224), Ok(3112), Ok(81)]);
+    assert_eq!(
+        [open(1 << 20, true), open(8192, true), open(170, true)],
+        [Ok(6224), Ok(3112), Ok(81)]
+    );
     assert_eq!(open(2000, false), Ok(1556));
     let refusal = "locked memory is limited to 64 KiB (ulimit -l), and 163 KiB are needed";
     assert_eq!(open(64, true), Err(refusal.into()));

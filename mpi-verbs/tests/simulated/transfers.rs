@@ -5,9 +5,16 @@ use mpi_verbs::{Direction, Mishap, RemoteAddress, Ticket};
 use super::*;
 
 impl Job {
-    fn transfer(&mut self, direction: Direction, local: &mut [u8], remote: RemoteAddress) -> Ticket {
+    fn transfer(
+        &mut self,
+        direction: Direction,
+        local: &mut [u8],
+        remote: RemoteAddress,
+    ) -> Ticket {
         // SAFETY: the tests keep their buffers as the tickets say.
-        unsafe { self.endpoints[0].transfer(1, direction, (local.as_mut_ptr(), local.len()), remote) }
+        unsafe {
+            self.endpoints[0].transfer(1, direction, (local.as_mut_ptr(), local.len()), remote)
+        }
     }
 
     /// The peer does nothing meanwhile.
@@ -39,7 +46,8 @@ fn writes_and_reads_of_any_length_fit_any_device() {
         let place = |index: usize| pin.remote(start.wrapping_add(index * longest));
         let spoil = |buffer: &mut [u8]| buffer.copy_from_slice(contents(1000, buffer.len()));
 
-        let mut buffers = Vec::from_iter((0..count).map(|n| contents(n as u64, lengths[n]).to_vec()));
+        let mut buffers =
+            Vec::from_iter((0..count).map(|n| contents(n as u64, lengths[n]).to_vec()));
         for (index, buffer) in buffers.iter_mut().enumerate() {
             let ticket = job.transfer(Direction::Write, buffer, place(index));
             if ticket.is_borrowing && random.bool() {
@@ -51,7 +59,9 @@ fn writes_and_reads_of_any_length_fit_any_device() {
         let fence = job.endpoints[0].fence(1);
         job.await_transfer(fence);
         for (index, buffer) in buffers.iter_mut().enumerate() {
-            assert!(window[index * longest..][..buffer.len()] == *contents(index as u64, buffer.len()));
+            assert!(
+                window[index * longest..][..buffer.len()] == *contents(index as u64, buffer.len())
+            );
             spoil(buffer);
             assert!(job.transfer(Direction::Read, buffer, place(index)).is_borrowing);
         }

@@ -23,6 +23,7 @@ pub struct Script {
 pub const SCRIPTS: &[Script] = &[
     Script { label: "check", file: "host-checks", seconds: 120 },
     Script { label: "failure", file: "failure-checks", seconds: 300 },
+    Script { label: "verbs", file: "verbs-checks", seconds: 300 },
     Script { label: "redirect", file: "redirect-checks", seconds: 120 },
     Script { label: "memory", file: "memory-checks", seconds: 180 },
     Script { label: "build", file: "build-checks", seconds: 120 },

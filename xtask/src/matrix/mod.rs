@@ -132,6 +132,10 @@ impl Matrix {
         if names.len() == 0 {
             return Ok(());
         }
+        if bed == Bed::Guests {
+            let exchange = self.binary(self.build.abis[0], EXCHANGE)?;
+            crate::plugin::prepare_checks(&self.build, &self.prefix, &exchange)?;
+        }
         let wrapper = bed.wrapper();
         let mut command = Command::new(&wrapper[0]);
         command.args(&wrapper[1..]).arg(env::current_exe()?).args(env::args_os().skip(1));

@@ -25,15 +25,18 @@ pub enum Bed {
     /// `ci/with-hosts`, with this network.
     Hosts(&'static str),
     Slurm,
+    /// `ci/with-guests`.
+    Guests,
 }
 
 impl Bed {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Here,
         Self::Hosts("plain"),
         Self::Hosts("awkward"),
         Self::Hosts("ipv6"),
         Self::Slurm,
+        Self::Guests,
     ];
 
     pub fn name(self) -> &'static str {
@@ -41,6 +44,7 @@ impl Bed {
             Self::Here => "here",
             Self::Hosts(network) => network,
             Self::Slurm => "slurm",
+            Self::Guests => "guests",
         }
     }
 
@@ -51,6 +55,7 @@ impl Bed {
             Self::Here => vec!["env".into()],
             Self::Hosts(network) => vec![script("with-hosts"), "--network".into(), network.into()],
             Self::Slurm => vec![script("with-slurm")],
+            Self::Guests => vec![script("with-guests")],
         }
     }
 }

@@ -14,12 +14,13 @@ pub fn of_crates(shell: &Shell) -> Result<String> {
     let linked = cmd!(
         shell,
         "{CARGO} tree --workspace --exclude xtask --edges normal,no-proc-macro --prefix none
-         --no-dedupe --format '{p}|{l}'"
+         --no-dedupe --features mpi-verbs/ibverbs --format '{p}|{l}'"
     );
     let linked = linked.read()?;
     let metadata = cmd!(
         shell,
-        "{CARGO} metadata --format-version 1 --filter-platform {ARCH}-unknown-linux-gnu"
+        "{CARGO} metadata --features mpi-verbs/ibverbs --format-version 1
+         --filter-platform {ARCH}-unknown-linux-gnu"
     );
     let metadata = metadata.read()?;
     let mut text = String::new();

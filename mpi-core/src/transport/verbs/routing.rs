@@ -84,6 +84,7 @@ impl Transports {
         };
         (fabric.warn)(&format!("cannot reach {}: {cause}", directory.describe(peer)));
         fabric.is_doubted = true;
+        fabric.end_loans(peer, |_| true);
         directory.reroute(peer, Route::Tcp);
         network.connect(peer, directory)?;
         fabric.shared.with(|endpoint| {
