@@ -40,9 +40,11 @@
 
 #define EMPTY_STATUS(status) STATUS_IS(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0)
 
+#ifndef LARGEST_SIZE
+#define LARGEST_SIZE 3000001
+#endif
 /* Message sizes in bytes, on both sides of wherever a protocol is likely to change. */
-static const int SIZES[] = {0, 1, 8, 33, 56, 57, 120, 1000, 4096, 8193, 70001, 300000, 3000001};
-enum { LARGEST_SIZE = 3000001 };
+static const int SIZES[] = {0, 1, 8, 33, 56, 57, 120, 1000, 4096, 8193, 70001, 300000, LARGEST_SIZE};
 
 static inline unsigned char pattern(size_t index, int seed)
 {

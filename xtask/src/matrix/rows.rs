@@ -109,7 +109,7 @@ impl Row {
     /// Its first two cells.
     pub fn name(&self) -> (String, &'static str) {
         let launcher = match (self.launcher, self.bed) {
-            (Launcher::Mpiexec, Bed::Here) => "mpiexec".into(),
+            (Launcher::Mpiexec, Bed::Here | Bed::Guests) => "mpiexec".into(),
             (Launcher::Mpiexec, Bed::Hosts("plain")) => "mpiexec ssh".into(),
             (Launcher::Mpiexec, Bed::Hosts(network)) => format!("mpiexec ssh {network}"),
             (Launcher::Mpiexec, Bed::Slurm) => "mpiexec srun".into(),

@@ -99,11 +99,11 @@ static void exchange(int from, int to, int n, int peer, int receive_first)
     free(want);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE, 2);
     const int groups[] = {1, 7, 190, 1501, 40003};
-    for (int g = 0; g < 5; g++)
+    for (int g = 0; g < 5 && groups[g] <= int_arg(argc, argv, 1, groups[4]); g++)
         for (int pair = 0; pair < LAYOUTS * LAYOUTS; pair++) {
             exchange(pair / LAYOUTS, pair % LAYOUTS, GROUP * groups[g], 1 - rank, 0);
             exchange(pair / LAYOUTS, pair % LAYOUTS, GROUP * groups[g], 1 - rank, 1);

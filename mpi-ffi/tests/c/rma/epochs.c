@@ -1,4 +1,5 @@
-/* Every operation, short and long, in every kind of epoch on every flavour of window. */
+/* Every operation, short and long, in every kind of epoch on every flavour of window.
+ * Run: mpiexec -n 2 ./epochs [longest=70001] [flood=70001] */
 // ranks: 1 2 3
 // args: TUTTI_SINGLE_COPY=auto
 // args: TUTTI_SINGLE_COPY=never TUTTI_UNEXPECTED_LIMIT=0
@@ -82,33 +83,33 @@ static void complete_locally(struct window *w, int n)
 }
 
 /* More operations in one epoch than may be on their way at once. */
-static void flood(struct window *w)
+static void flood(struct window *w, int n)
 {
     int *own = w->memory;
     open_epoch(w->win, LOCK);
-    for (int i = 0; i < MOST; i++)
+    for (int i = 0; i < n; i++)
         MPI_Put(out + i, 1, MPI_INT, NEXT, w->bases[NEXT] + i * sizeof(int), 1, MPI_INT, w->win);
     MPI_Win_flush(NEXT, w->win);
-    for (int i = 0; i < MOST; i++)
+    for (int i = 0; i < n; i++)
         MPI_Get(in + i, 1, MPI_INT, NEXT, w->bases[NEXT] + i * sizeof(int), 1, MPI_INT, w->win);
     close_epoch(w->win, LOCK);
-    for (int i = 0; i < MOST; i++)
+    for (int i = 0; i < n; i++)
         CHECK(own[i] == item(PREVIOUS, i) && in[i] == out[i], "item %d is wrong", i);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE, 1);
     for (int i = 0; i < MOST; i++)
         out[i] = item(rank, i);
     for (int flavour = 0; flavour < FLAVOURS; flavour++) {
         struct window w = open_window(flavour, (MOST + 2) * sizeof(int));
-        for (int i = 0; i < LENGTH(COUNTS); i++) {
+        for (int i = 0; i < LENGTH(COUNTS) && COUNTS[i] <= int_arg(argc, argv, 1, MOST); i++) {
             for (int mode = 0; mode < MODES; mode++)
                 exercise(&w, mode, COUNTS[i]);
             complete_locally(&w, COUNTS[i]);
         }
-        flood(&w);
+        flood(&w, int_arg(argc, argv, 2, MOST));
         close_window(&w);
     }
     return finish("%d ranks", size);
