@@ -54,6 +54,10 @@ const GROUPS: &[Group] = &[
     Group { name: "threaded", ranks: |_| vec![2] },
     Group { name: "crowded", ranks: |cores| vec![4 * cores, 16 * cores] },
     Group { name: "tcp", ranks: |_| vec![2] },
+    Group { name: "forms", ranks: |cores| vec![cores] },
+    Group { name: "odd", ranks: |_| vec![3, 5, 7] },
+    Group { name: "requests", ranks: |_| vec![2] },
+    Group { name: "objects", ranks: |_| vec![2] },
     Group { name: "start", ranks: |cores| vec![2, 16 * cores] },
 ];
 

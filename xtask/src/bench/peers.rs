@@ -87,8 +87,8 @@ pub fn setups(group: &str, crowded: bool) -> Result<Vec<Setup>> {
         return Ok(vec![over_tcp(mpich), open_mpi, over_tcp(intel)]);
     }
     let mut setups = vec![open_mpi("openmpi", "ob1 --mca btl self,sm"), intel];
-    // These two never yield the processor, so they take minutes over the crowded group.
-    if group != "crowded" {
+    // These two never yield the processor, so they take minutes over these groups.
+    if !["crowded", "odd"].contains(&group) {
         let bind = if crowded { "" } else { "-bind-to core" };
         setups.extend(["mpich", "mvapich"].map(|name| Setup::new(name, home.join(name), bind)));
     }
