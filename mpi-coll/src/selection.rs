@@ -200,7 +200,7 @@ pub enum Scan {
 
 /// Chooses for a buffer of `bytes`.
 pub fn scan(shape: Shape, bytes: usize) -> Scan {
-    if bytes <= SEGMENT || bytes * shape.levels() <= 2 * SEGMENT * shape.ranks {
+    if shape.ranks <= 2 || bytes <= SEGMENT || bytes * shape.levels() <= 2 * SEGMENT * shape.ranks {
         Scan::Doubling
     } else {
         Scan::Chain

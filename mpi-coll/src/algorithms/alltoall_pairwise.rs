@@ -22,5 +22,5 @@ pub async fn alltoall_pairwise<'a>(
     let receives =
         receive_each(group, behind.filter_map(|peer| Some((peer, incoming(peer)?))), width);
     let sends = send_each(group, ahead.filter_map(|peer| Some((peer, outgoing(peer)?))), width);
-    both(pin!(receives), pin!(sends)).await
+    both(pin!(sends), pin!(receives)).await
 }

@@ -17,5 +17,5 @@ pub async fn neighbour_exchange(
         incoming.iter_mut().map(|(peer, block)| (*peer, &mut **block)),
         usize::MAX,
     );
-    both(pin!(receives), pin!(send_each(group, outgoing.iter().copied(), usize::MAX))).await
+    both(pin!(send_each(group, outgoing.iter().copied(), usize::MAX)), pin!(receives)).await
 }

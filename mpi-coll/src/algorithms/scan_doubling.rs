@@ -1,9 +1,6 @@
-use std::pin::pin;
-
-use crate::join::{both, window};
 use crate::scratch::Scratch;
 use crate::trees::powers_of_two_below;
-use crate::{Group, Reduction, Result};
+use crate::{Fold, Group, Reduction, Result, Side};
 
 /// Which ranks a scan covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,29 +19,41 @@ pub async fn scan_doubling(
     op: &dyn Reduction,
     prefix: Prefix,
 ) -> Result {
-    let rank = group.rank();
-    let mut inclusive = Scratch::copy_of(group, input.unwrap_or(output));
-    let mut incoming = Scratch::new(group, inclusive.len());
-    for distance in powers_of_two_below(group.size()) {
-        let (to, from) =
-            (Some(rank + distance).filter(|&to| to < group.size()), rank.checked_sub(distance));
-        {
-            let send = pin!(window(1, to.map(|to| group.send(to, &inclusive)).into_iter()));
-            let receive =
-                pin!(window(1, from.map(|from| group.receive(from, &mut incoming)).into_iter()));
-            both(send, receive).await?;
+    let (rank, size) = (group.rank(), group.size());
+    if rank == 0 {
+        for distance in powers_of_two_below(size) {
+            group.send(distance, input.unwrap_or(output)).await?;
         }
-        if from.is_some() {
-            op.combine(&incoming, &mut inclusive);
-            match prefix {
-                Prefix::Exclusive if distance == 1 => output.copy_from_slice(&incoming),
-                Prefix::Exclusive => op.combine(&incoming, output),
-                Prefix::Inclusive => {}
-            }
+        if let (Some(input), Prefix::Inclusive) = (input, prefix) {
+            output.copy_from_slice(input);
         }
+        return Ok(());
     }
-    if prefix == Prefix::Inclusive {
-        output.copy_from_slice(&inclusive);
+    // What goes to the ranks ahead, and room for what comes meanwhile. The last needs neither.
+    let passed_on = if rank + 1 < size { input.unwrap_or(output) } else { &[] };
+    let mut inclusive = Scratch::copy_of(group, passed_on);
+    let mut incoming = Scratch::new(group, inclusive.len());
+    for distance in powers_of_two_below(size) {
+        let (to, is_first) = (rank + distance, distance == 1);
+        let Some(from) = rank.checked_sub(distance) else {
+            if to < size {
+                group.send(to, &inclusive).await?;
+            }
+            continue;
+        };
+        let replaces = is_first && prefix == Prefix::Exclusive;
+        let mut fold = Fold::new(op, Side::Left, input.filter(|_| is_first), output);
+        if to < size {
+            group.exchange(to, &inclusive, from, &mut incoming).await?;
+            if to + distance < size {
+                op.combine(&incoming, &mut inclusive);
+            }
+            if replaces { output.copy_from_slice(&incoming) } else { fold.apply(0, &incoming) }
+        } else if replaces {
+            group.receive(from, output).await?;
+        } else {
+            group.receive_fold(from, fold).await?;
+        }
     }
     Ok(())
 }
