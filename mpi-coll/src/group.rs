@@ -96,7 +96,7 @@ pub(crate) async fn exchange_fold(
     from: usize,
     fold: Fold<'_>,
 ) -> Result {
-    both(pin!(group.receive_fold(from, fold)), pin!(group.send(to, data))).await
+    both(pin!(group.send(to, data)), pin!(group.receive_fold(from, fold))).await
 }
 
 impl Fold<'_> {

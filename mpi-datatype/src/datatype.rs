@@ -190,12 +190,13 @@ impl Datatype {
     /// Compiles the innermost types first, each once, without recursion.
     #[cold]
     fn compile(&self, isa: Isa) -> &Compiled {
-        let mut pending = vec![(self, 0)];
-        while let Some((datatype, visited)) = pending.pop() {
-            let compiled = &datatype.node().compiled;
-            match datatype.parts().get(visited) {
-                Some(part) if compiled.get().is_none() => {
-                    pending.extend([(datatype, visited + 1), (part, 0)])
+        let (mut next, mut pending) = (Some((self, 0)), Vec::new());
+        while let Some((datatype, visited)) = next.take().or_else(|| pending.pop()) {
+            let (compiled, parts) = (&datatype.node().compiled, &datatype.parts()[visited..]);
+            match parts.iter().position(|part| part.node().compiled.get().is_none()) {
+                Some(ahead) if compiled.get().is_none() => {
+                    pending.push((datatype, visited + ahead + 1));
+                    next = Some((&parts[ahead], 0));
                 }
                 _ => _ = compiled.get_or_init(|| layout::compile(datatype, isa)),
             }

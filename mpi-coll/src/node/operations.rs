@@ -91,11 +91,36 @@ impl<S: Slots> Node<S> {
         // Ranks whose blocks differ but sum alike would read each other's in the wrong lengths.
         let fingerprint = (1..self.ranks())
             .fold(output.len(), |hash, rank| hash.wrapping_mul(0x0100_0193) ^ blocks.start(rank));
-        self.agree(sound, fingerprint).await.map_err(|error| match error {
+        let as_blocks = |error| match error {
             Error::Size { peer, .. } => Error::Blocks { peer },
             other => other,
-        })?;
-        Ok(self.allgather_staged(input, output, blocks).await)
+        };
+        let mark = fingerprint.to_le_bytes();
+        let longest = (0..self.ranks()).map(|rank| blocks.block(rank).len()).max().unwrap_or(0);
+        let entry = mark.len() + longest;
+        if !self.fits(entry) {
+            self.agree(sound, fingerprint).await.map_err(as_blocks)?;
+            return Ok(self.allgather_staged(input, output, blocks).await);
+        }
+        // One round, in which every entry is as long as the longest.
+        let (own, label) = (blocks.block(self.rank), Label::of(entry).unless_failed(sound));
+        self.begin();
+        self.post(self.rank, label, |place| {
+            place[..mark.len()].copy_from_slice(&mark);
+            S::copy(&mut place[mark.len()..][..own.len()], input.unwrap_or(&output[own.clone()]));
+        });
+        let collection = self.announce(label, None);
+        input.inspect(|input| S::copy(&mut output[own], input));
+        self.await_all(collection).await.map_err(as_blocks)?;
+        for peer in (0..self.ranks()).filter(|&peer| peer != self.rank) {
+            let room = &mut output[blocks.block(peer)];
+            let data = self
+                .data(peer, entry)
+                .strip_prefix(&mark)
+                .ok_or(Error::Blocks { peer: peer as u32 })?;
+            S::copy(room, &data[..room.len()]);
+        }
+        Ok(Outcome::Done)
     }
 
     /// Only the root waits, unless the data is large.

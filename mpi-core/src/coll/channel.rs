@@ -103,8 +103,10 @@ impl<'a> Channel<'a> {
     #[inline(never)]
     fn start_receive(&self, from: usize, data: Data, is_notice: bool) -> Transfer<'_> {
         let (runtime, room) = (self.comm.runtime(), Some(Room::of(&data, is_notice)));
+        // The algorithms start their sends first, so a moment's watch holds nobody up.
+        let watches = self.is_blocking && data.len() <= mpi_shm::Endpoint::LONGEST_MESSAGE;
         let mut incoming = self.incoming(from, data, is_notice);
-        if let Some(outcome) = runtime.receive_at_once(&mut incoming, false) {
+        if let Some(outcome) = runtime.receive_at_once(&mut incoming, watches) {
             return Transfer::Ended(self.judge(outcome, from, room));
         }
         incoming.1 = incoming.1.unsigned();

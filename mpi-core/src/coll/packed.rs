@@ -208,7 +208,9 @@ impl Blocks {
 
 /// Where each of some blocks starts if they are laid end to end, and then their total.
 pub fn bounds_of(lengths: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
-    let mut bounds = vec![0_usize];
+    let lengths = lengths.into_iter();
+    let mut bounds = Vec::with_capacity(lengths.size_hint().0 + 1);
+    bounds.push(0_usize);
     for length in lengths {
         let end = bounds[bounds.len() - 1].checked_add(length);
         bounds.push(

@@ -3,7 +3,7 @@
 //! Touching runs merge, nested strides that line up fuse, and lists give up whatever regularity
 //! they have: a stride, or one item at irregular places.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::period::shortest_period;
@@ -69,8 +69,9 @@ impl Normalizer {
             Piece::run(0, datatype.size())
         } else {
             // Blocks of one length share a layout, which saves memory and makes them quick to compare.
-            let mut groups = HashMap::new();
-            let pieces =
+            let mut groups = BTreeMap::new();
+            let is_sole = datatype.block(1).is_none();
+            let mut pieces =
                 datatype.blocks().map(|Block { offset, count, stride, length, element }| {
                     let group = match element.compiled() {
                         Compiled { offset, layout }
@@ -88,12 +89,19 @@ impl Normalizer {
                                 )
                             };
                             let key = (Arc::as_ptr(layout), length, element.extent());
-                            groups.entry(key).or_insert_with(repeat).clone().moved(*offset)
+                            match is_sole || length == 1 {
+                                true => repeat(),
+                                false => groups.entry(key).or_insert_with(repeat).clone(),
+                            }
+                            .moved(*offset)
                         }
                     };
                     if count == 1 { group } else { self.repeat(count, stride, group) }.moved(offset)
                 });
-            self.concatenate(pieces.collect())
+            match is_sole {
+                true => pieces.next().expect("a block holds the data"),
+                false => self.concatenate(pieces.collect()),
+            }
         };
         Compiled { offset: whole.offset, layout: self.layout_of(whole) }
     }
