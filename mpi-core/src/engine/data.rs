@@ -72,6 +72,12 @@ impl Data {
         Self { address, len, form }
     }
 
+    /// A clone, if the bytes lie side by side.
+    #[inline(always)]
+    pub fn plain(&self) -> Option<Self> {
+        self.form.is_none().then_some(Self { address: self.address, len: self.len, form: None })
+    }
+
     /// Some of the bytes of a buffer, under the same promise.
     pub fn part(&self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len);

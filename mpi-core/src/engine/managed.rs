@@ -4,13 +4,25 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use super::requests::RequestId;
+use super::{Data, Envelope};
 use crate::p2p::Partitioned;
+use crate::transport::Process;
 use crate::{Generalized, Request, Result, Status};
 
 pub type Task = Pin<Box<dyn Future<Output = Result<Status>> + Send>>;
 
 /// Starts one round of a persistent operation.
 pub type Starter = Box<dyn FnMut() -> Result<Request> + Send>;
+
+/// What a persistent request is, beyond what its starter does.
+pub enum Nature {
+    /// A standard send of bytes that lie side by side.
+    PlainSend(Process, Envelope, Data),
+    /// A receive of such bytes.
+    PlainReceive(Option<Process>, Envelope, Data),
+    Partitioned(Partitioned),
+    Other,
+}
 
 pub enum Managed {
     Task {
@@ -26,7 +38,7 @@ pub enum Managed {
         /// `None` while it is being called.
         starter: Option<Starter>,
         round: Option<RequestId>,
-        partitioned: Option<Partitioned>,
+        nature: Nature,
     },
     Generalized {
         operation: Arc<dyn Generalized>,

@@ -28,7 +28,7 @@ use mpi_shm::Header;
 pub use data::Data;
 pub use direct::{SingleCopy, UNREAD_TAG};
 pub use losses::{Loss, is_troubled};
-pub use managed::{Managed, Starter, Task};
+pub use managed::{Managed, Nature, Starter, Task};
 pub use packet::{ANY, Envelope};
 pub use receive::Receipt;
 pub use requests::{FIRST_ID, RequestId, Requests, Role, Slot};

@@ -150,6 +150,17 @@ impl Request {
         Ok(Stage::Complete)
     }
 
+    /// A bit for each of `requests` that is a send or receive and is certain to be under way.
+    pub(super) fn plainly_running(requests: &[Option<Self>]) -> u32 {
+        let mut engine = Runtime::get().engine();
+        let mut is_running = |request: Self| {
+            let slot = engine.requests().live(request.0);
+            slot.is_some_and(|slot| !slot.is_complete && !matches!(slot.role, Role::Managed(_)))
+        };
+        let bits = requests.iter().rev().map(|request| request.is_some_and(&mut is_running));
+        if is_troubled() { 0 } else { bits.fold(0, |all, bit| all << 1 | u32::from(bit)) }
+    }
+
     /// How it ended, if it has. With `consumes`, that also frees it or makes it inactive.
     #[inline(always)]
     pub(crate) fn conclude(self, consumes: bool) -> Result<Option<Completion>> {
@@ -206,11 +217,8 @@ impl Request {
             }
             &mut Managed::Persistent { round: Some(round), .. } => {
                 drop(engine);
-                let Some(completion) = Self(round).conclude(consumes)? else { return Ok(None) };
-                if consumes && !completion.is_in_doubt() {
-                    self.end_round();
-                }
-                return Ok(Some(Completion { is_persistent: true, ..completion }));
+                let completion = Self(round).conclude(consumes)?;
+                return Ok(completion.map(|completion| self.after_round(completion, consumes)));
             }
             Managed::Outcome(outcome) => {
                 let outcome = outcome.clone();
@@ -231,6 +239,15 @@ impl Request {
             _ => return Ok(None),
         };
         Ok(Some(Completion::of_outcome(outcome)))
+    }
+
+    /// The completion of a persistent request, given that of its round.
+    #[inline(always)]
+    fn after_round(self, completion: Completion, consumes: bool) -> Completion {
+        if consumes && !completion.is_in_doubt() {
+            self.end_round();
+        }
+        Completion { is_persistent: true, ..completion }
     }
 
     /// Waits for its end. The error of the operation is in the completion; the outer one says that
@@ -264,6 +281,9 @@ impl Request {
 
     #[inline(never)]
     pub(super) fn wait_otherwise(self) -> Result<Completion> {
+        if let Some(round) = self.round() {
+            return Self(round).wait().map(|completion| self.after_round(completion, true));
+        }
         Runtime::get().wait_for(
             #[inline(always)]
             || self.conclude(true).transpose(),

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytemuck::{Pod, Zeroable};
 
 use crate::comm::side_line::{Purpose, SideLine};
-use crate::engine::{ANY, Envelope, Managed, is_troubled};
+use crate::engine::{ANY, Envelope, Managed, Nature, is_troubled};
 use crate::runtime::Runtime;
 use crate::transport::Process;
 use crate::{Comm, Error, ErrorClass, Request, Result, Tag};
@@ -92,7 +92,9 @@ impl Request {
     fn partitioned(self) -> Result<Option<Partitioned>> {
         let mut engine = Runtime::get().engine();
         Ok(match engine.requests().live(self.id()).ok_or_else(Self::unknown)?.role.as_managed() {
-            Some(Managed::Persistent { partitioned, .. }) => partitioned.clone(),
+            Some(Managed::Persistent { nature: Nature::Partitioned(side), .. }) => {
+                Some(side.clone())
+            }
             _ => None,
         })
     }

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use bytemuck::Zeroable;
 
 use super::{Partitioned, Terms, envelope_of_terms, lock, partition_bytes};
-use crate::engine::{Data, Envelope};
+use crate::engine::{Data, Envelope, Nature};
 use crate::runtime::{Awaited, Runtime};
 use crate::transport::Process;
 use crate::{Comm, Error, ErrorClass, RecvBuffer, Request, Result, Source, Status, Tag};
@@ -69,10 +69,13 @@ impl Comm {
             // It outlives a request that is freed early, or the next one would get these terms.
             runtime.spawn(hear_terms(peer, envelope, receiver.clone()))?.free()?;
         }
-        runtime.persistent_with(Some(Partitioned::Receive(receiver.clone())), move || {
-            let receiver = receiver.clone();
-            runtime.spawn(poll_fn(move |context| lock(&receiver).poll_round(context)))
-        })
+        runtime.persistent_with(
+            Nature::Partitioned(Partitioned::Receive(receiver.clone())),
+            move || {
+                let receiver = receiver.clone();
+                runtime.spawn(poll_fn(move |context| lock(&receiver).poll_round(context)))
+            },
+        )
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
     LEAST_LOT, MOST_LOTS, Partitioned, Terms, check_partition, envelope_of_terms, lock,
     partition_bytes,
 };
-use crate::engine::Data;
+use crate::engine::{Data, Nature};
 use crate::runtime::{Awaited, Runtime};
 use crate::transport::Process;
 use crate::{Comm, Destination, Error, ErrorClass, Request, Result, SendBuffer, Status, Tag};
@@ -77,7 +77,7 @@ impl Comm {
             round: None,
         }));
         let comm_context = self.context();
-        runtime.persistent_with(Some(Partitioned::Send(sender.clone())), move || {
+        runtime.persistent_with(Nature::Partitioned(Partitioned::Send(sender.clone())), move || {
             lock(&sender).start_round();
             let sender = sender.clone();
             runtime.spawn(poll_fn(move |context| {
