@@ -11,6 +11,7 @@ use std::slice;
 use crate::argument::{Argument, Pointer};
 use crate::contract::{Axis, Call, MAX_RANK, Owner, Section, Usage};
 use crate::library::MPIR_Fortran_call;
+use crate::sentinels::F08;
 
 /// As gfortran has had it since version 8. A [`Dimension`] follows for each of its dimensions.
 #[repr(C)]
@@ -40,7 +41,6 @@ impl Argument {
         &*self.0.cast()
     }
 
-    #[inline(always)]
     unsafe fn dimensions<'a>(self) -> &'a [Dimension] {
         // An array that is not allocated may be passed where it does not matter, and has no shape.
         let descriptor = self.descriptor();
@@ -59,24 +59,24 @@ impl Argument {
         self.descriptor().element_size
     }
 
-    /// Whether a buffer is plainly contiguous. Some others turn out to be.
+    /// Whether C can be given a buffer's address as it is, by the tests that cost least.
     #[inline(always)]
+    pub unsafe fn is_simple(self) -> bool {
+        match self.descriptor().rank {
+            1 => (*self.0.cast::<Descriptor>().add(1).cast::<Dimension>()).stride == 1,
+            0 => !F08.is_special(self.address()),
+            _ => false,
+        }
+    }
+
+    /// Whether a buffer is plainly contiguous. Some others turn out to be.
+    #[inline(never)]
     pub unsafe fn is_plain(self) -> bool {
-        let descriptor = self.descriptor();
-        if descriptor.rank == 0 || descriptor.address.is_null() {
-            return true;
-        }
-        let mut dimension = self.0.cast::<Descriptor>().add(1).cast::<Dimension>();
-        let (mut stride, mut left) = (1, descriptor.rank);
-        while (*dimension).stride == stride {
-            left -= 1;
-            if left == 0 {
-                return true;
-            }
-            stride = stride.wrapping_mul((*dimension).upper - (*dimension).lower + 1);
-            dimension = dimension.add(1);
-        }
-        false
+        let mut elements = 1_isize;
+        self.dimensions().iter().all(|Dimension { stride, lower, upper }| {
+            let next = elements.wrapping_mul(upper - lower + 1);
+            *stride == mem::replace(&mut elements, next)
+        })
     }
 }
 

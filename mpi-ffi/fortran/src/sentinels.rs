@@ -83,6 +83,12 @@ fn swap<T>(address: Pointer, sentinel: *mut T, constant: usize) -> Pointer {
 }
 
 impl Sentinels {
+    /// Whether this is `MPI_BOTTOM` or `MPI_IN_PLACE`.
+    #[inline(always)]
+    pub fn is_special(self, address: Pointer) -> bool {
+        address == self.bottom.cast() || address == self.in_place.cast()
+    }
+
     /// A buffer.
     #[inline(always)]
     pub fn buffer(self, address: Pointer) -> Pointer {
@@ -99,11 +105,16 @@ impl Sentinels {
         if address.addr() == MPI_BUFFER_AUTOMATIC { self.automatic.cast() } else { address }
     }
 
-    /// A status, or an array of them. Either sentinel serves for both, as in C.
+    /// A status.
     #[inline(always)]
     pub fn status(self, Argument(address): Argument) -> Pointer {
-        let address = swap(address, self.status_ignore, MPI_STATUS_IGNORE);
-        swap(address, self.statuses_ignore, MPI_STATUSES_IGNORE)
+        swap(address, self.status_ignore, MPI_STATUS_IGNORE)
+    }
+
+    /// An array of statuses. Either sentinel serves, as in C.
+    #[inline(always)]
+    pub fn statuses(self, statuses: Argument) -> Pointer {
+        swap(self.status(statuses), self.statuses_ignore, MPI_STATUSES_IGNORE)
     }
 
     /// The error codes of a spawn.

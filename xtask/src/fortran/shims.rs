@@ -46,29 +46,50 @@ pub fn text(form: Form, procedure: &Procedure, prefix: &str) -> String {
     let lengths: Vec<_> = texts.map(|it| format!("{}_length", it.name)).collect();
     let mut formals: Vec<_> = names.iter().map(|name| format!("{name}: Argument")).collect();
     formals.extend(lengths.iter().map(|name| format!("{name}: usize")));
+    let returns = procedure.result.as_ref().map_or("()", |_| returned(procedure));
+    let function = |attribute: &str, name: &str, statements: String| {
+        let head = format!("unsafe extern \"C\" fn {name}({}) -> {returns}", formals.join(", "));
+        format!("#[{attribute}]\n{head} {{\n    {statements}\n}}\n")
+    };
 
-    let mut steps = Steps::default();
-    if form == Form::F08 {
-        steps.before = detour(procedure, &names, &lengths);
+    let [statements, simple] =
+        [false, true].map(|is_simple| statements(form, procedure, prefix, is_simple));
+    let buffers = procedure.arguments().filter(|it| usage(procedure, it).is_some());
+    let tests: Vec<_> = buffers.map(|it| format!("{}.is_simple()", it.name)).collect();
+    if form == Form::F90 || tests.is_empty() {
+        return function("unsafe(no_mangle)", OWN_NAME, statements);
     }
+    // With the general case in a function of its own, the usual one needs no stack frame.
+    let (general, all) = (format!("{OWN_NAME}_general"), [&names[..], &lengths].concat());
+    let choice =
+        format!("if !({}) {{ return {general}({}); }}\n    ", tests.join(" && "), all.join(", "));
+    function("inline(never)", &general, detour(procedure, &names, &lengths) + &statements)
+        + &function("unsafe(no_mangle)", OWN_NAME, choice + &simple)
+}
+
+/// Calls C. `is_simple` says that the buffers that could be sections need no conversion.
+fn statements(form: Form, procedure: &Procedure, prefix: &str, is_simple: bool) -> String {
+    let mut steps = Steps::default();
     for parameter in &procedure.parameters {
-        let argument = convert(form, procedure, parameter, &mut steps);
+        let is_converted = is_simple && usage(procedure, parameter).is_some();
+        let argument = if is_converted && !procedure.stem().contains("attach") {
+            format!("{}.address()", parameter.name)
+        } else {
+            convert(form, procedure, parameter, &mut steps)
+        };
         steps.arguments.push(argument);
     }
     let Steps { before, arguments, after } = steps;
     let call = format!("{prefix}{}({})", procedure.name, arguments.join(", "));
-    let (returns, statements) = match procedure.result {
-        Some(_) => (returned(procedure), call),
-        None if procedure.has_ierror() => {
-            ("()", format!("{before}let code = {call}; {after}ierror.report(code)"))
+    match procedure.result {
+        Some(_) => call,
+        None if !procedure.has_ierror() => call + ";",
+        // Without `ierror`, the call is a jump.
+        None if is_simple => {
+            format!("if ierror.0.is_null() {{ {call}; }} else {{ ierror.set({call}) }}")
         }
-        None => ("()", call + ";"),
-    };
-    format!(
-        "#[unsafe(no_mangle)]\nunsafe extern \"C\" fn {OWN_NAME}({}) -> {returns} {{\n    \
-         {statements}\n}}\n",
-        formals.join(", ")
-    )
+        None => format!("{before}let code = {call}; {after}ierror.report(code)"),
+    }
 }
 
 /// The statement that sends a call with array sections the long way round.
@@ -84,9 +105,6 @@ fn detour(procedure: &Procedure, names: &[String], lengths: &[String]) -> String
             "Buffer {{ at: {at}, usage: Usage::{usage}, count: {count}, is_large: {is_large} }}"
         ));
     }
-    if buffers.is_empty() {
-        return String::new();
-    }
     let owner = [("Comm", "Comm"), ("File", "File"), ("Win", "Window")].iter().find_map(|kind| {
         let at = procedure.position(|it| it.ty == Type::Handle(kind.0) && it.is_value)?;
         Some((kind.1, at))
@@ -97,7 +115,7 @@ fn detour(procedure: &Procedure, names: &[String], lengths: &[String]) -> String
     format!(
         "if {} {{ const ABOUT: Procedure = Procedure {{ name: c\"{}\", buffers: &[{}], \
          owner: (Owner::{owner}, {at}), request: {:?} }}; \
-         return ABOUT.call(&mut [{}], &move |plain| {OWN_NAME}({})); }}\n    ",
+         return ABOUT.call(&mut [{}], &move |plain| {OWN_NAME}_general({})); }}\n    ",
         tests.join(" || "),
         procedure.name,
         buffers.join(", "),
@@ -152,6 +170,7 @@ fn convert(form: Form, procedure: &Procedure, parameter: &Parameter, steps: &mut
             "null_mut::<c_void>()",
             form.pick(format!("_ = {name}; "), format!("{name}.set(F08.detached(c_{name})); ")),
         ),
+        (Type::Status, _) if parameter.is_array => format!("{sentinels}.statuses({name})"),
         (Type::Status, _) => format!("{sentinels}.status({name})"),
         (_, "array_of_errcodes") => format!("{sentinels}.errcodes({name})"),
         _ if name.ends_with("weights") => format!("{sentinels}.weights({name})"),
