@@ -22,6 +22,7 @@ struct State {
 impl Universe {
     /// A new session. No other process is involved.
     pub fn session(&self, level: ThreadLevel) -> Session {
+        crate::explain::expect_calling_threads();
         Session::new(level)
     }
 }
@@ -29,6 +30,7 @@ impl Universe {
 impl Starting {
     /// A new session, whose groups can be used once the start has [finished](Self::finish).
     pub fn session(&self, level: ThreadLevel) -> Session {
+        crate::explain::expect_calling_threads();
         Session::new(level)
     }
 }

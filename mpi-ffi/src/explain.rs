@@ -62,8 +62,7 @@ impl Binding for C {
             let owner = || Owner::of_window(window, window.label(), window.handler_cell());
             (window.context() == context).then(owner)
         };
-        let mpi = crate::runtime::started()?;
-        (of_comm(mpi.world()).or_else(|| of_comm(mpi.own())))
+        (crate::runtime::predefined_comm(1).and_then(of_comm))
             .or_else(|| search(Window::table(), of_window))
             .or_else(|| search(File::table(), of_file))
             .or_else(|| search(Comm::table(), of_comm))

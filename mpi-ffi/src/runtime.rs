@@ -34,6 +34,7 @@ struct Membership {
 impl Membership {
     fn begin(&mut self) {
         crate::errors::report_panics();
+        mpi_core::explain::introduce(&crate::explain::C);
         if mpi_core::place_in_job().is_some_and(|(_, size)| size > 1) {
             crate::os::buffer_output_by_line();
         }
@@ -167,11 +168,6 @@ pub fn is_running() -> bool {
 /// This process's rank in `MPI_COMM_WORLD`, once it has one.
 pub fn world_rank() -> Option<u32> {
     mpi_core::place_in_job().map(|(rank, _)| rank)
-}
-
-/// MPI, from its start until the process ends.
-pub fn started() -> Option<&'static Universe> {
-    UNIVERSE.get()
 }
 
 /// MPI, if it is running.

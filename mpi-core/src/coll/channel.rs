@@ -48,13 +48,21 @@ impl Room {
     }
 }
 
+impl Comm {
+    /// That of rank 0's data in an operation.
+    #[inline(always)]
+    pub(super) fn collective_envelope(&self, tag: u32, signature: Signature) -> Envelope {
+        Envelope::of_collective(self.context() + LOCAL_LANE, tag, signature.0)
+    }
+}
+
 impl<'a> Channel<'a> {
     #[inline(always)]
     pub fn local(comm: &'a Comm, tag: u32, signature: Signature, mishaps: &'a Mishaps) -> Self {
         Self {
             comm,
             peers: comm.group(),
-            envelope: Envelope::of_collective(comm.context() + LOCAL_LANE, tag, signature.0),
+            envelope: comm.collective_envelope(tag, signature),
             signature,
             mishaps,
             is_blocking: true,

@@ -16,6 +16,7 @@ use super::sharing::{HostSlots, Series};
 use super::shortcut::Shortcut;
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
+use crate::explain::Subject;
 use crate::{Comm, Reducer, Request, Result, Status};
 
 /// What a [`Body`] runs on.
@@ -133,12 +134,11 @@ struct Work<B> {
 impl<B: Body> Work<B> {
     #[inline(never)]
     fn block_on(mut self, comm: &Comm, tag: u32) -> Result<()> {
-        comm.runtime().block_on(comm.while_whole(self.perform(
-            comm,
-            comm.collectives(),
-            tag,
-            Form::Blocking,
-        )))
+        let subject = Subject::Collective(comm.collective_envelope(tag, self.heading.0));
+        comm.runtime().block_about(
+            subject,
+            comm.while_whole(self.perform(comm, comm.collectives(), tag, Form::Blocking)),
+        )
     }
 
     /// Takes its place in `series` when it is first polled.
@@ -280,7 +280,12 @@ impl<'a, B: Body> Plan<'a, B> {
     /// No other collective call on the communicator is made during this one.
     #[inline(always)]
     pub unsafe fn start(self) -> Result<Request> {
-        self.comm.runtime().spawn(self.into_future())
+        let (comm, tag) = (self.comm, self.comm.collectives().coming_tag());
+        let envelope = comm.collective_envelope(tag, self.heading.0);
+        let request = comm.runtime().spawn(self.into_future())?;
+        // For the report of a long wait.
+        comm.runtime().engine().requests()[request.id()].envelope = envelope;
+        Ok(request)
     }
 
     /// Makes a persistent request. Ranks may start such requests in different orders.

@@ -63,6 +63,11 @@ impl Series {
         Envelope::collective_tag(number)
     }
 
+    #[inline(always)]
+    pub(super) fn coming_tag(&self) -> u32 {
+        Envelope::collective_tag(self.tags.load(Relaxed))
+    }
+
     /// How many operations have begun since that of `tag`. For one still to come that is very many.
     fn age_of(&self, tag: u32) -> u32 {
         Envelope::collective_tag(self.tags.load(Relaxed).wrapping_sub(tag).wrapping_sub(1))

@@ -10,6 +10,8 @@ use super::channel::{Channel, SMALL_FOLD};
 use super::mishaps::Mishaps;
 use super::packed::Packed;
 use super::sharing::{HostSlots, LOOKS};
+use crate::explain::{Idle, Subject};
+use crate::runtime::Lull;
 use crate::{Comm, Result};
 
 /// The buffers of a plan, if they have no gaps.
@@ -87,19 +89,25 @@ impl Shortcut {
         let node =
             unsafe { comm.collectives().idle_node() }.filter(|node| node.holds(&operation))?;
         node.sign(signature.0);
-        Some(one_round(comm, node, operation).map_err(|error| {
+        Some(one_round(comm, (tag, signature), node, operation).map_err(|error| {
             comm.require_whole().err().unwrap_or_else(|| comm.collective_error(error, signature))
         }))
     }
 }
 
 #[inline(always)]
-fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> mpi_coll::Result {
+fn one_round(
+    comm: &Comm,
+    (tag, signature): (u32, Signature),
+    node: &Node<HostSlots>,
+    operation: Small<'_>,
+) -> mpi_coll::Result {
     let (runtime, mut round) = (comm.runtime(), node.begin_small(operation));
     let mut looks = if runtime.may_hog() { LOOKS } else { 0 };
-    let mut lull = Default::default();
+    let mut lull = None;
     // Most rounds on a crowded host end after one turn, so the first looks at nothing else.
     if runtime.is_crowded() && !round.is_complete() {
+        let _idle = Idle::begin();
         std::thread::yield_now();
     }
     while !round.is_complete() {
@@ -111,7 +119,8 @@ fn one_round(comm: &Comm, node: &Node<HostSlots>, operation: Small<'_>) -> mpi_c
             None => {
                 comm.require_whole().map_err(|_| mpi_coll::Error::Elsewhere)?;
                 round.doubt()?;
-                runtime.pass_time(&mut lull);
+                let subject = || Subject::Collective(comm.collective_envelope(tag, signature));
+                runtime.pass_time(lull.get_or_insert_with(|| Lull::about(subject())));
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::Signature;
 use super::channel::LOCAL_LANE;
-use crate::engine::{Envelope, Stray};
+use crate::engine::{Envelope, Stray, is_troubled};
 use crate::runtime::{LANES, Runtime};
 use crate::{Comm, Error, ErrorClass, explain};
 
@@ -15,6 +15,10 @@ const MOST_COMMUNICATORS: usize = 64;
 /// Ends the job for such a message, if errors on its communicator are fatal. No call is left that
 /// could return one. `is_over` says that this rank has finished all its collectives.
 pub fn audit_strays(runtime: &Runtime, is_over: bool) {
+    // After a loss, stray messages are no mistake of the program's.
+    if is_troubled() {
+        return;
+    }
     let is_suspect =
         |Stray { envelope, .. }: &Stray| envelope.is_collective() && !envelope.is_persistent();
     let strays: Vec<_> = runtime.engine().strays().filter(is_suspect).collect();

@@ -131,6 +131,7 @@ impl Universe {
     /// An intercommunicator with the process at the other end of `stream`, which makes the same
     /// call. Each side writes 256 bytes, and reads as many.
     pub fn join_over(&self, mut stream: impl Read + Write + Send) -> Result<Comm> {
+        let _errand = crate::explain::Errand::begin();
         let (runtime, port) = (self.own().runtime(), self.open_port()?);
         let (ours, mut theirs) = (format!("{:GREETING_BYTES$}", port.name()), [0; GREETING_BYTES]);
         // The other process may need messages from this one before it gets to its call.
@@ -164,6 +165,7 @@ impl Comm {
     ) -> Result<Self> {
         // The port stays open until the cards under its seal have been read.
         let mut held = None;
+        let _errand = crate::explain::Errand::begin();
         self.join_at_root(root, || held.insert(port()?).let_in(|| self.require_whole()))
     }
 
@@ -174,6 +176,7 @@ impl Comm {
         root: u32,
         port: impl FnOnce() -> Result<(String, Duration)>,
     ) -> Result<Self> {
+        let _errand = crate::explain::Errand::begin();
         self.join_at_root(root, || {
             port().and_then(|(name, patience)| knock(name.trim(), Some(patience)))
         })

@@ -136,6 +136,12 @@ impl Comm {
 }
 
 impl Runtime {
+    /// Whether this process is connected to one that its `mpiexec` knows nothing of.
+    pub(crate) fn has_outsiders(&self) -> bool {
+        let strangers = Vec::from_iter(ties().processes.keys().copied());
+        strangers.into_iter().any(|process| self.number_of(process).is_none())
+    }
+
     pub(super) fn part_unless_tied(&self, process: Process) {
         if process >= self.processes && !ties().processes.contains_key(&process) {
             self.part_from(process);

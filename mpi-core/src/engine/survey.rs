@@ -7,12 +7,11 @@ use crate::transport::Process;
 /// A send or receive that cannot end until its peer acts.
 #[derive(Clone, Copy)]
 pub struct Pending {
-    /// A receive's pattern, or what a send is matched by.
+    /// A receive's pattern, or what a send is matched by. A whole collective has its signature.
     pub envelope: Envelope,
     /// The destination of a send.
     pub to: Option<Process>,
     pub bytes: usize,
-    pub signature: Option<u16>,
 }
 
 /// A message that waits for a receive.
@@ -30,10 +29,12 @@ impl Engine {
             Role::Posted => (self.protocol.posted.pattern(id), None),
             Role::Receive(_) => (slot.envelope, None),
             Role::Send(sending) => (slot.envelope, Some(sending.peer)),
+            Role::Managed(_) if slot.envelope.is_collective() => {
+                return Some(Pending { envelope: slot.envelope, to: None, bytes: 0 });
+            }
             _ => return None,
         };
-        let (bytes, signature) = (slot.data.len(), envelope.signature());
-        Some(Pending { envelope: envelope.unsigned(), to, bytes, signature })
+        Some(Pending { envelope: envelope.unsigned(), to, bytes: slot.data.len() })
     }
 
     /// The transfers that a request stands for, or all of them.

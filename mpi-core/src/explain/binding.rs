@@ -6,6 +6,8 @@ use crate::io::File;
 use crate::rma::Window;
 use crate::{Comm, Error, ErrorHandler, ErrorHandlerCell};
 
+const COMMUNICATOR: &str = "communicator";
+
 /// A language binding.
 pub trait Binding: Sync {
     /// The object whose [context](Comm::context) is this.
@@ -32,9 +34,13 @@ impl Owner {
         Self { comm: comm.share(), noun, name, is_fatal }
     }
 
+    pub(crate) fn is_comm(&self) -> bool {
+        self.noun == COMMUNICATOR
+    }
+
     /// A communicator.
     pub fn of_comm(comm: &Comm) -> Self {
-        Self::new(comm, "communicator", comm.name(), comm.error_handler())
+        Self::new(comm, COMMUNICATOR, comm.name(), comm.error_handler())
     }
 
     /// A window, with what the binding keeps for it.
@@ -50,6 +56,12 @@ impl Owner {
 }
 
 static BINDING: OnceLock<&'static dyn Binding> = OnceLock::new();
+/// The one communicator that is known without a binding.
+static WORLD: OnceLock<Comm> = OnceLock::new();
+
+pub(crate) fn remember_world(world: &Comm) {
+    WORLD.get_or_init(|| world.share());
+}
 
 /// Makes `binding` the one that is asked, unless there is one.
 pub fn introduce(binding: &'static dyn Binding) {
@@ -61,7 +73,8 @@ pub(super) fn binding() -> Option<&'static dyn Binding> {
 }
 
 pub(crate) fn owner(context: u64) -> Option<Owner> {
-    binding()?.owner(context)
+    let world = WORLD.get().filter(|world| world.context() == context);
+    world.map(Owner::of_comm).or_else(|| binding()?.owner(context))
 }
 
 /// Ends the job now if the error would end it anyway, as one of the call that `call` names.

@@ -8,12 +8,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 
+use mpi_launch::insight;
+
 use crate::os;
 
 /// A procedure's calls are sampled after this many, while their mean is below this many nanoseconds.
 const ALWAYS_TIMED: u64 = 1000;
 const SHORT: u64 = 5000;
 const ONE_IN: u64 = 32;
+/// A sampled call that takes longer has lost its core, and stands for no others.
+const LONGEST_TYPICAL: u64 = 1_000_000;
 
 static IS_FOLLOWING: AtomicBool = AtomicBool::new(false);
 static USED: Mutex<Vec<(&'static str, &'static Procedure)>> = Mutex::new(Vec::new());
@@ -108,10 +112,47 @@ impl Procedure {
                 && call.weight.get() > 0
             {
                 let time = now().saturating_sub(call.began.get());
-                procedure.working.fetch_add(time * call.weight.get(), Relaxed);
+                let unseen = time.min(LONGEST_TYPICAL) * (call.weight.get() - 1);
+                procedure.working.fetch_add(time + unseen, Relaxed);
             }
         });
     }
+}
+
+/// Counts as waiting from its start until it is dropped.
+pub struct Idle(u64);
+
+impl Idle {
+    /// Starts one, if calls are followed.
+    #[inline(always)]
+    pub fn begin() -> Option<Self> {
+        IS_FOLLOWING.load(Relaxed).then(|| Self(now()))
+    }
+}
+
+impl Drop for Idle {
+    #[inline(never)]
+    fn drop(&mut self) {
+        static UNNAMED: Procedure = Procedure::new();
+        UNNAMED.enter("waits in the Rust interface");
+        let time = now() - self.0;
+        CALL.with(|call| {
+            call.began.update(|began| began + time);
+            call.procedure.get().map(|(_, procedure)| procedure.waiting.fetch_add(time, Relaxed))
+        });
+        Procedure::leave();
+    }
+}
+
+/// The account of each procedure that has been called.
+pub(super) fn accounts() -> Vec<insight::Procedure> {
+    let account = |&(name, procedure): &(&str, &Procedure)| insight::Procedure {
+        name: name.into(),
+        calls: procedure.calls.load(Relaxed),
+        working: procedure.working.load(Relaxed),
+        waiting: procedure.waiting.load(Relaxed),
+    };
+    USED.lock().unwrap_or_else(PoisonError::into_inner).iter().map(account).collect()
 }
 
 /// The C procedure that this thread is in, without the ending of a large-count twin.

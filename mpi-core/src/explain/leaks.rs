@@ -23,7 +23,9 @@ fn own_lines(world: &Comm) -> String {
     let mut names = BTreeMap::new();
     let messages = messages.into_iter().filter_map(|message| {
         if names.len() < MOST_LINES {
-            names.entry(message.context).or_insert_with(|| super::label(owner(message.context)));
+            names
+                .entry(message.context)
+                .or_insert_with(|| super::label(owner(message.context).as_ref()));
         }
         let (name, tag) = (names.get(&message.context)?, message.tag);
         // Other ranks may have begun to finalize.

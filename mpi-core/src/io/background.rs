@@ -20,8 +20,10 @@ impl Background {
         work: F,
     ) -> impl Future<Output = T> + Send + use<T, F> {
         let (reply, outcome) = channel();
+        let errand = crate::explain::Errand::begin();
         let job: Job = Box::new(move || {
             let _ = reply.send(work());
+            drop(errand);
             Runtime::get().doorbell.ring();
         });
         let mut thread = lock(&self.0);

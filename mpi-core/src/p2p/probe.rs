@@ -1,6 +1,7 @@
 //! Looking at a message before receiving it.
 
 use crate::engine::{Data, MessageId};
+use crate::explain::Subject;
 use crate::runtime::Runtime;
 use crate::{Comm, RecvBuffer, Request, Result, Source, Status, TagFilter};
 
@@ -22,7 +23,11 @@ impl Comm {
         };
         let runtime = self.runtime();
         let find = || runtime.engine().probe_unless_lost(peer, pattern, claims);
-        let found = if blocks { Some(runtime.wait_for(find)) } else { runtime.test_for(find) };
+        let found = if blocks {
+            Some(runtime.wait_about(Subject::Message(pattern), find))
+        } else {
+            runtime.test_for(find)
+        };
         Ok(found.transpose()?.map(|(message, envelope, len)| {
             (Message(Some(message)), Status::of_message(envelope, len))
         }))

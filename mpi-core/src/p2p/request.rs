@@ -284,7 +284,8 @@ impl Request {
         if let Some(round) = self.round() {
             return Self(round).wait().map(|completion| self.after_round(completion, true));
         }
-        Runtime::get().wait_for(
+        Runtime::get().wait_about(
+            crate::explain::Subject::Request(self.0),
             #[inline(always)]
             || self.conclude(true).transpose(),
         )

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use super::control::{Control, QUEUED, SLEEPERS};
 use super::wire::flag;
 use super::{LockKind, Peer, State, Window, epoch, grant, lock, misplaced};
+use crate::explain::Subject;
 use crate::runtime::rouse;
 use crate::{Destination, Result, os};
 
@@ -32,9 +33,9 @@ fn not_locked(rank: u32) -> crate::Error {
 }
 
 impl State {
-    fn acquire(&self, control: &Control, kind: LockKind) -> Result<()> {
+    fn acquire(&self, rank: u32, control: &Control, kind: LockKind) -> Result<()> {
         let (mut since, mut since_death) = (None, None);
-        self.runtime.wait_for(|| {
+        self.runtime.wait_about(Subject::Lock(self.comm.context(), rank), || {
             let is_tired = since.is_some_and(|since: Instant| since.elapsed() > COURTESY);
             let is_taken = (is_tired || !control.is_spoken_for())
                 && control.try_lock(kind, if is_tired { SLEEPERS } else { 0 });
@@ -102,7 +103,7 @@ impl Window {
         self.state.require_alive(rank)?;
         if let Some(kind) = kind {
             self.keep_lock_order(peer.control().is_none().then_some(rank))?;
-            peer.control().map_or(Ok(()), |control| self.state.acquire(control, kind))?;
+            peer.control().map_or(Ok(()), |control| self.state.acquire(rank, control, kind))?;
         }
         peer.grant.store(granted, Relaxed);
         self.locks_held.fetch_add(1, Relaxed);
@@ -153,7 +154,9 @@ impl Window {
         if !is_unchecked {
             let state = &self.state;
             for (taken, control) in state.neighbours().filter_map(Peer::control).enumerate() {
-                if let Err(error) = state.acquire(control, LockKind::Shared) {
+                if let Err(error) =
+                    state.acquire(state.neighbours[taken], control, LockKind::Shared)
+                {
                     let release = |&rank: &u32| state.release_neighbour(rank, LockKind::Shared);
                     return state.neighbours[..taken].iter().try_for_each(release).and(Err(error));
                 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use mpi_launch::Client;
 
 use super::{JOB_CONTEXT, Runtime};
-use crate::engine::{Data, Envelope, is_troubled};
+use crate::engine::{Data, Envelope};
 use crate::transport::Process;
 use crate::{Error, ErrorClass, Result, os};
 
@@ -66,10 +66,7 @@ impl Runtime {
         } else {
             self.pool_bits(&Vec::from_iter(0..self.processes), &mut [])?;
         }
-        // After a loss, stray messages are no mistake of the program's.
-        if !is_troubled() {
-            crate::explain::after_leaving(self);
-        }
+        crate::explain::after_leaving(self);
         self.engine().transports.say_goodbye();
         self.wait_for(|| self.engine().transports.is_flushed().then_some(()));
         let is_guest = self.segment.note(super::startup::FOUNDING_JOB, self.job) != self.job;

@@ -33,6 +33,7 @@ pub use strangers::{CARD_BYTES, Invitation, Seal};
 pub(crate) use tasks::task_of;
 pub use transfer::{Awaited, Incoming, Outgoing};
 pub use universe::{Starting, ThreadLevel, Universe, host_name, init, place_in_job, tick, time};
+pub use wait::Lull;
 
 use crate::engine::Engine;
 use crate::p2p::SendBuffers;

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use mpi_launch::fate::Notice;
+use mpi_launch::insight::Inquiry;
 
 use super::{Runtime, launcher};
 
@@ -15,6 +16,7 @@ impl Runtime {
         // One thread at a time, so that they take effect in order.
         static TURN: Mutex<()> = Mutex::new(());
         let Ok(_turn) = TURN.try_lock() else { return false };
+        crate::explain::note_delivery();
         self.doorbell.set_mail(false);
         let Some(notes) = launcher().take_notes() else {
             self.doorbell.set_mail(true);
@@ -25,6 +27,8 @@ impl Runtime {
             if let Some(notice) = Notice::from_note(&note) {
                 self.on_notice(notice);
                 has_news = true;
+            } else if let Some(inquiry) = Inquiry::from_note(&note) {
+                crate::explain::answer(self, &inquiry);
             }
         }
         has_news

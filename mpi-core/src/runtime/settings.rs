@@ -63,6 +63,7 @@ pub const OTHER_VARIABLES: &[&str] = &[
     "TUTTI_NAME_FOLDER",
     "TUTTI_REDIRECT",
     super::PARENT_SEGMENT_VARIABLE,
+    mpi_launch::insight::PROFILE_VARIABLE,
 ];
 
 /// How the ranks of a job reach each other.

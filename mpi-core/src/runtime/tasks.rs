@@ -5,6 +5,7 @@ use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use super::Runtime;
 use crate::engine::{Managed, RequestId, Task};
+use crate::explain::Subject;
 use crate::{Request, Result, Status};
 
 /// A task's waker holds nothing but its request's number.
@@ -36,9 +37,15 @@ impl Runtime {
     /// Runs a future to its end, polling it in every round of progress.
     #[inline(always)]
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        self.block_about(Subject::Any, future)
+    }
+
+    /// The same for a wait that can say what it is for.
+    #[inline(always)]
+    pub fn block_about<T>(&self, subject: Subject, future: impl Future<Output = T>) -> T {
         let mut future = pin!(future);
         let mut context = Context::from_waker(Waker::noop());
-        self.wait_for(|| match future.as_mut().poll(&mut context) {
+        self.wait_about(subject, || match future.as_mut().poll(&mut context) {
             Poll::Ready(outcome) => Some(outcome),
             Poll::Pending => None,
         })

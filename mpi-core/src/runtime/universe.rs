@@ -77,6 +77,10 @@ fn join(prelude: Prelude, level: ThreadLevel) -> Result<Universe> {
         comm
     };
     let world = predefined(WORLD_CONTEXT, Group::range(0, job.size()), "MPI_COMM_WORLD");
+    crate::explain::remember_world(&world);
+    if level == ThreadLevel::Multiple {
+        crate::explain::expect_calling_threads();
+    }
     Ok(Universe {
         runtime,
         parent: Mutex::new(world.join_parents().inspect_err(|_| world.confine_abort())?),

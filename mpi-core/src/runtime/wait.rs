@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use mpi_shm::Ticket;
 
 use super::{Runtime, abort};
+use crate::explain::{Idle, Subject, Vigil};
 
 /// Rounds of spinning before the first offer of the core to others, and between offers.
 const FIRST_SPINS: u32 = 512;
@@ -16,17 +17,41 @@ const TIME_AWAKE: Duration = Duration::from_millis(4);
 /// A ring can be missed in the instant of falling asleep, so the first sleep is short.
 const FIRST_SLEEP: Duration = Duration::from_millis(1);
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+/// Before a sleep this long, a thread notes what it waits for.
+const LONG_SLEEP: Duration = Duration::from_millis(250);
 
 /// How long nothing has happened.
-#[derive(Default)]
 pub struct Lull {
     rounds: u32,
     since: Option<Instant>,
     /// Set once it is time to sleep, which then follows one more round of polling.
     sleep: Option<(Ticket, Duration)>,
+    subject: Subject,
+    watch: Option<Box<Watch>>,
+}
+
+/// What is kept, while a lull lasts, for those who explain it.
+#[derive(Default)]
+struct Watch {
+    _idle: Option<Idle>,
+    vigil: Option<Vigil>,
 }
 
 impl Lull {
+    #[inline(always)]
+    pub fn about(subject: Subject) -> Self {
+        Self { rounds: 0, since: None, sleep: None, subject, watch: None }
+    }
+
+    #[inline(always)]
+    fn end(&mut self) {
+        (self.rounds, self.since, self.sleep, self.watch) = (0, None, None, None);
+    }
+
+    fn vigil(&mut self) -> Option<&mut Vigil> {
+        self.watch.as_mut()?.vigil.as_mut()
+    }
+
     #[inline(always)]
     fn pass(&mut self, runtime: &Runtime) {
         self.rounds += 1;
@@ -43,11 +68,22 @@ impl Lull {
 
     #[inline(never)]
     fn rest(&mut self, runtime: &Runtime) {
+        if self.watch.is_none()
+            && let Some(idle) = Idle::begin()
+        {
+            self.watch = Some(Box::new(Watch { _idle: Some(idle), vigil: None }));
+        }
         match self.sleep {
             Some((ticket, limit)) if runtime.doorbell.sleep(ticket, limit) => {
-                *self = Self::default()
+                match self.vigil().is_some_and(|vigil| vigil.was_rung_for_mail(runtime)) {
+                    true => self.prepare(runtime, limit),
+                    false => self.end(),
+                }
             }
             Some((_, limit)) => {
+                if let (Some(vigil), LONGEST_SLEEP) = (self.vigil(), limit) {
+                    vigil.keep(runtime);
+                }
                 self.prepare(runtime, LONGEST_SLEEP.min(4 * limit));
             }
             // The first turn reads no clock, since most crowded waits end with it.
@@ -64,6 +100,10 @@ impl Lull {
     }
 
     fn prepare(&mut self, runtime: &Runtime, limit: Duration) {
+        if limit >= LONG_SLEEP {
+            let vigil = &mut self.watch.get_or_insert_default().vigil;
+            vigil.get_or_insert_with(|| Vigil::begin(runtime, self.subject)).prepare();
+        }
         self.sleep = Some((runtime.doorbell.arm(), limit));
         runtime.engine().transports.prepare_to_sleep();
     }
@@ -102,8 +142,14 @@ impl Runtime {
 
     /// Makes progress until `outcome` gives one. Whatever changes its answer must ring the doorbell.
     #[inline(always)]
-    pub fn wait_for<T>(&self, mut outcome: impl FnMut() -> Option<T>) -> T {
-        let mut lull = Lull::default();
+    pub fn wait_for<T>(&self, outcome: impl FnMut() -> Option<T>) -> T {
+        self.wait_about(Subject::Any, outcome)
+    }
+
+    /// The same for a wait that can say what it is for.
+    #[inline(always)]
+    pub fn wait_about<T>(&self, subject: Subject, mut outcome: impl FnMut() -> Option<T>) -> T {
+        let mut lull = Lull::about(subject);
         loop {
             if let Some(outcome) = outcome() {
                 return outcome;
@@ -116,7 +162,7 @@ impl Runtime {
     #[inline(always)]
     pub fn pass_time(&self, lull: &mut Lull) {
         if self.progress() {
-            *lull = Lull::default();
+            lull.end();
         } else {
             lull.pass(self);
         }

@@ -1,6 +1,30 @@
 //! What ranks tell `mpiexec` of their waits and their time.
 
+mod profile;
+mod standing;
+
 use std::fmt::Write;
+
+pub use profile::{Amount, PROFILE_VARIABLE, Procedure, Profile};
+pub use standing::{ABSENT, Gathering, Inquiry, PEER, Peer, Standing};
+
+/// Gives a record a topic, as which it travels in notes.
+macro_rules! topic {
+    ($name:ident: $topic:literal) => {
+        impl $name {
+            /// It as a note.
+            pub fn to_note(&self) -> $crate::Note {
+                $crate::Note::new($topic, $crate::record::Record::to_bytes(self))
+            }
+
+            /// What a note says, if it is one of these.
+            pub fn from_note(note: &$crate::Note) -> Option<Self> {
+                (note.topic == $topic).then(|| $crate::record::Record::read(&mut &note.body[..]))?
+            }
+        }
+    };
+}
+use topic;
 
 /// Names ascending `ranks` in few words, such as `ranks 0-3, 8`.
 pub fn name_ranks(ranks: &[u32]) -> String {

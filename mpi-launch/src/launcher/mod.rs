@@ -16,6 +16,7 @@ mod hosts;
 mod job;
 mod options;
 mod order;
+mod page;
 mod placement;
 mod plan;
 mod site;

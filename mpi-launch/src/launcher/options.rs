@@ -43,6 +43,14 @@ pub struct App {
     pub command: Vec<OsString>,
 }
 
+/// What follows the report of a deadlock.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum OnDeadlock {
+    #[default]
+    Report,
+    Abort,
+}
+
 /// A job as the command line describes it.
 #[derive(Debug, Default)]
 pub struct Options {
@@ -53,6 +61,10 @@ pub struct Options {
     pub access: Access,
     pub dry_run: bool,
     pub keeps_going: bool,
+    pub on_deadlock: OnDeadlock,
+    pub report: Option<PathBuf>,
+    /// The programs and their arguments, for the title of the report.
+    pub title: String,
     pub label: bool,
     pub stdin_rank: Option<u32>,
     pub time_limit: Option<Duration>,
@@ -102,6 +114,8 @@ pub fn parse(
             break;
         }
     }
+    let words = |app: &App| app.command.join(" ".as_ref()).display().to_string();
+    parser.options.title = Vec::from_iter(parser.options.apps.iter().map(words)).join(" : ");
     Ok(Request::Job(Box::new(parser.options)))
 }
 
@@ -183,6 +197,11 @@ impl<L: Fn(&str) -> Option<OsString>> Parser<L> {
             "fanout" => options.access.fanout = value()?.count()?,
             "check" => options.variables.set.push(("TUTTI_CHECK".into(), "on".into())),
             "keep-going" | "disable-auto-cleanup" => options.keeps_going = true,
+            "on-deadlock" => options.on_deadlock = value()?.on_deadlock()?,
+            "report" => {
+                options.report = Some(value()?.text.into());
+                options.variables.set.push((crate::insight::PROFILE_VARIABLE.into(), "on".into()));
+            }
             "dry-run" => options.dry_run = true,
             "configfile" | "app" if self.read_config => {
                 return Err(Failure::usage("-configfile is given twice"));
@@ -272,6 +291,14 @@ impl Value<'_> {
     fn hosts(&self) -> Result<Vec<Entry>> {
         hosts::parse_list(&self.text.to_string_lossy())
             .map_err(|cause| Failure::usage(format!("{}: {cause}", self.name)))
+    }
+
+    fn on_deadlock(&self) -> Result<OnDeadlock> {
+        self.read("report or abort", |text| match text {
+            "report" => Some(OnDeadlock::Report),
+            "abort" => Some(OnDeadlock::Abort),
+            _ => None,
+        })
     }
 
     fn launcher(&self) -> Result<Launcher> {

@@ -16,6 +16,8 @@ impl Signal {
     pub const KILL: Self = Self(libc::SIGKILL);
     pub const BROKEN_PIPE: Self = Self(libc::SIGPIPE);
     pub const SUSPEND: Self = Self(libc::SIGTSTP);
+    /// Asks what the ranks are doing. A process that does not expect it ignores it.
+    pub const INQUIRE: Self = Self(libc::SIGURG);
     const CHILD: Self = Self(libc::SIGCHLD);
 
     /// Whether it is one of the usual requests to end.
@@ -97,7 +99,8 @@ impl Signals {
     pub fn for_the_job() -> io::Result<Self> {
         use libc::{SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
         let all = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP, SIGCONT];
-        Self::receive(&set_of(all.map(Signal).into_iter().filter(|signal| !signal.is_ignored())))
+        let heeded = all.map(Signal).into_iter().filter(|signal| !signal.is_ignored());
+        Self::receive(&set_of(heeded.chain([Signal::INQUIRE])))
     }
 
     /// The signal that says that a child has ended.

@@ -25,6 +25,7 @@ pub const SCRIPTS: &[Script] = &[
     Script { label: "failure", file: "failure-checks", seconds: 300 },
     Script { label: "verbs", file: "verbs-checks", seconds: 300 },
     Script { label: "redirect", file: "redirect-checks", seconds: 120 },
+    Script { label: "debugging", file: "debugging-checks", seconds: 120 },
     Script { label: "memory", file: "memory-checks", seconds: 180 },
     Script { label: "build", file: "build-checks", seconds: 120 },
     Script { label: "fortran", file: "fortran-checks", seconds: 240 },

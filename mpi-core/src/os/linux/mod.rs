@@ -1,8 +1,10 @@
 mod network;
 mod stack;
+mod stalls;
 
 pub use network::*;
 pub use stack::entry_point;
+pub use stalls::*;
 
 use std::time::Duration;
 

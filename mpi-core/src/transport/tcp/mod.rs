@@ -197,6 +197,14 @@ impl Network {
         self.unflushed.is_empty()
     }
 
+    /// Whether any bytes have yet to reach another host's kernel.
+    pub fn is_sending(&self) -> bool {
+        self.connections.iter().flatten().any(|connection| {
+            !connection.link.output().is_empty()
+                || connection.link.stream.get().is_some_and(os::has_unacknowledged)
+        })
+    }
+
     /// Whether packets that have been read are waiting.
     pub fn has_input(&mut self) -> bool {
         let connections = &mut self.connections;

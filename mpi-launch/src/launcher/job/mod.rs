@@ -6,6 +6,8 @@ mod merger;
 mod notes;
 mod output;
 mod processes;
+mod stalls;
+mod table;
 mod ties;
 mod verdict;
 mod votes;
@@ -20,10 +22,12 @@ use std::time::{Duration, Instant};
 use self::input::Input;
 use self::losses::Losses;
 use self::output::Output;
+use self::stalls::Stalls;
 use self::world::{Birth, World};
 use super::channel::{ALL, CHUNK, HERE, Message, Stream};
 use super::failure::Failure;
 use super::order::Common;
+use super::page::Page;
 use super::plan::{Plan, Planner};
 use super::site::{self, Site};
 use crate::fate::Family;
@@ -59,6 +63,8 @@ struct Job {
     next_process: u32,
     family: Family,
     losses: Losses,
+    stalls: Stalls,
+    page: Option<Page>,
     names: Names,
     signals: Signals,
     outputs: Vec<Output>,
@@ -91,6 +97,8 @@ pub unsafe fn run(planner: Planner, plan: Option<Plan>) -> Result<u8, Failure> {
     }
     let mut job = Job {
         time_is_up_at: planner.options.time_limit.map(|limit| Instant::now() + limit),
+        stalls: Stalls::new(planner.options.time_limit),
+        page: Page::open(&planner.options)?,
         planner,
         // SAFETY: the caller has one thread, and we start none.
         site: unsafe { Site::new() },
@@ -135,7 +143,11 @@ impl Job {
             self.step()?;
         }
         (self.input, self.names) = Default::default();
-        let parent = self.parent.take();
+        let (parent, processes) = (self.parent.take(), self.next_process);
+        if let Some(Err(failure)) = self.page.take().map(|page| page.write(processes)) {
+            self.say(&failure.line);
+            self.failure.get_or_insert(Failure { line: String::new(), ..failure });
+        }
         // Our line comes after all that the ranks wrote.
         self.outputs.iter_mut().for_each(|output| output.merger.finish("", Instant::now()));
         let mut told = false;
@@ -184,6 +196,7 @@ impl Job {
             leave_at,
             self.site.deadline(),
             self.losses.deadline(),
+            self.stalls.deadline(),
         ];
         let deadlines = self.outputs.iter().map(|output| output.merger.deadline()).chain(own);
         let ready = watch.wait(deadlines.flatten().min())?;
@@ -202,6 +215,7 @@ impl Job {
         for (host, report) in self.site.take_reports().messages() {
             self.on_report(host, report, now);
         }
+        self.watch_for_stalls(now);
         self.on_time(now);
         self.mourn(now);
         for stream in 0..self.outputs.len() {
@@ -241,6 +255,7 @@ impl Job {
         if self.time_is_up_at.take_if(|time| *time <= now).is_some() {
             let limit = self.planner.options.time_limit.unwrap_or_default().as_secs_f64();
             self.leave_at = Some(now + GRACE);
+            self.show_at_time_limit();
             self.end(Failure::new(124, format!("the job reached its time limit of {limit} s")));
         }
         if self.kill_at.take_if(|time| *time <= now).is_some() {
@@ -253,7 +268,9 @@ impl Job {
     }
 
     fn on_signal(&mut self, Arrival { signal, from_keyboard }: Arrival, now: Instant) {
-        if from_keyboard {
+        if signal == Signal::INQUIRE {
+            return self.request_table(now);
+        } else if from_keyboard {
             self.site.deliver_below(Message::Raise(signal));
         } else {
             self.tell_all(Message::Raise(signal));

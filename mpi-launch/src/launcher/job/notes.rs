@@ -3,14 +3,25 @@
 use super::Job;
 use crate::Note;
 use crate::fate::Report;
+use crate::insight::{Profile, Standing};
 use crate::launcher::channel::{ALL, HostId, Message};
 
 impl Job {
     /// Passes a note from `process` to whatever deals with its topic.
-    pub(super) fn on_note(&mut self, _host: HostId, process: u32, note: &Note) {
+    pub(super) fn on_note(&mut self, host: HostId, process: u32, note: &Note) {
         if let Some(report) = Report::from_note(note) {
             self.on_fate(process, report);
+        } else if let Some(standing) = Standing::from_note(note) {
+            self.on_standing(process, standing);
+        } else if let Some(profile) = Profile::from_note(note) {
+            self.on_profile(host, process, profile);
         }
+    }
+
+    fn on_profile(&mut self, host: HostId, process: u32, profile: Profile) {
+        let (name, host) =
+            (self.describe(host, process), self.planner.cluster.name(host).to_string());
+        self.page.iter_mut().for_each(|page| page.add(process, &name, &host, &profile));
     }
 
     /// Sends a note to those of `processes` that run on our library, now or once they have

@@ -82,6 +82,13 @@ impl World {
         self.first + self.hosts.len() as u32
     }
 
+    /// How the user knows it, unless it is the first.
+    pub fn title(&self) -> Option<String> {
+        let program = self.programs.first()?.0.to_string_lossy();
+        let name = || format!("spawned job {} ({})", self.first, program.escape_debug());
+        (!matches!(self.birth, Birth::First)).then(name)
+    }
+
     /// How the user knows a process.
     pub fn describe(&self, process: u32) -> String {
         let rank = process - self.first;
