@@ -170,3 +170,20 @@ fn misuse_is_refused() {
     let address = segment.offer().unwrap().address().to_owned();
     assert!(Segment::fetch(&address).is_err(), "the offer has ended");
 }
+
+#[test]
+fn burying_a_member_gives_back_the_cells_that_it_owed() {
+    let (segment, mut members) = members(3);
+    let whole = Endpoint::LONGEST_PART;
+    let lent =
+        (0..).take_while(|&number| send_part(&mut members[0], 1, number, whole) == whole).count();
+    assert_eq!(receive(&mut members[1], 0), Some((0, whole)));
+    members[0].bury(1);
+    members[2].bury(1);
+    assert_eq!((segment.present(), members[2].has_left(1)), (2, true));
+    for number in 0..lent {
+        assert_eq!(send_part(&mut members[0], 2, number, whole), whole);
+    }
+    assert_eq!(send_part(&mut members[0], 2, lent, whole), 0);
+    assert!((0..lent).all(|number| receive(&mut members[2], 0) == Some((number, whole))));
+}

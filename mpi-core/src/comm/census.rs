@@ -39,9 +39,19 @@ impl Comm {
         let dead = self.dead_among(engine.obituaries());
         let Some(loss) = dead.first().and_then(|&first| engine.death_of(first)) else { return };
         COLLECTIVE_LANES.into_iter().for_each(|lane| engine.close(self.context() + lane, loss));
+        if self.0.is_all_collective.load(Relaxed) {
+            engine.close(self.context(), loss);
+        }
         let mut unacknowledged = dead.iter().skip(self.0.acknowledged.load(Relaxed) as usize);
         let sender = unacknowledged.find(|&&process| self.peers().contains(process));
         engine.set_doubt(self.context(), sender.copied());
+    }
+
+    /// Has a death fail all its messages, as it does those of collective operations.
+    pub(crate) fn all_collective(self) -> Self {
+        self.0.is_all_collective.store(true, Relaxed);
+        self.take_stock(&mut self.runtime().engine());
+        self
     }
 
     pub(super) fn dead_among(&self, obituaries: &[u32]) -> Vec<u32> {

@@ -125,13 +125,9 @@ impl Comm {
             return Err(Error::new(ErrorClass::Rank, problem));
         }
         let bridge = (self.rank() == leader).then(bridge);
-        let terms = bridge.clone().map(|bridge| self.negotiate(&bridge?));
-        let awaits_cards = matches!(&terms, Some(Ok(terms)) if terms.ranks.is_empty());
-        let announced = self.announce(leader, terms.map(|terms| Ok(terms?.to_bytes())));
-        if let (Err(error), Some(Ok(bridge)), true) = (&announced, &bridge, awaits_cards) {
-            bridge.trade(Err(error.clone()))?;
-        }
-        let Terms { context, is_one_host, ranks } = Terms::from_bytes(&announced?)?;
+        let terms = bridge.clone().map(|bridge| Ok(self.negotiate(&bridge?)?.to_bytes()));
+        let Terms { context, is_one_host, ranks } =
+            Terms::from_bytes(&self.announce(leader, terms)?)?;
         let remote = match ranks.is_empty() {
             true => self.introduce(leader, bridge.transpose()?, !is_one_host)?,
             false => ranks.into_iter().collect(),
@@ -181,9 +177,12 @@ impl Comm {
     fn announce(&self, leader: u32, outcome: Option<Result<Vec<u8>>>) -> Result<Vec<u8>> {
         let mut bytes = outcome.as_ref().map(encode).unwrap_or_default();
         let mut length = [bytes.len() as u64];
-        self.bcast(&mut length, leader)?;
-        bytes.resize(length[0] as usize, 0);
-        self.bcast(&mut bytes, leader)?;
+        let told = self.bcast(&mut length, leader).and_then(|()| {
+            bytes.resize(length[0] as usize, 0);
+            self.bcast(&mut bytes, leader)
+        });
+        // The other group waits for the leader, who therefore goes on whatever its own has lost.
+        told.or_else(|error| if outcome.is_some() { error.unless_loss() } else { Err(error) })?;
         outcome.unwrap_or_else(|| decode(bytes, &format!("rank {leader}")))
     }
 }

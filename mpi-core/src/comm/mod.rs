@@ -12,7 +12,7 @@ pub(crate) mod side_line;
 mod split;
 
 use std::mem::ManuallyDrop;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use hints::MEMORY_KINDS;
@@ -55,6 +55,8 @@ struct State {
     spare: OnceLock<Comm>,
     /// How many deaths of its members the program has accepted.
     acknowledged: AtomicU32,
+    /// Whether all its messages are parts of collective operations.
+    is_all_collective: AtomicBool,
     /// Its tie to other jobs, which outlasts it; or else one that does not.
     lasting_tie: Mutex<Option<ManuallyDrop<Tie>>>,
     passing_tie: OnceLock<Tie>,
@@ -90,6 +92,7 @@ impl Comm {
             whole: OnceLock::new(),
             spare: OnceLock::new(),
             acknowledged: AtomicU32::new(0),
+            is_all_collective: AtomicBool::new(false),
             lasting_tie: Mutex::default(),
             passing_tie: OnceLock::new(),
         }));

@@ -17,7 +17,7 @@ impl File {
     /// gets its error.
     pub fn open_checked(comm: &Comm, arguments: Result<(PathBuf, Mode, Info)>) -> Result<Self> {
         comm.require_intra()?;
-        let team = Team::new(comm.private_twin()?);
+        let team = Team::new(comm.private_twin()?.all_collective());
         let (storage, mode, hints, pointer) = team.run(async |turn| {
             let arguments = arguments.and_then(|all @ (_, mode, _)| mode.check().map(|()| all));
             let bits = arguments.as_ref().map_or(0, |(_, mode, _)| mode.bits().into());

@@ -172,6 +172,15 @@ static int use_file(MPI_File file)
     TRY(MPI_File_sync(file));
     TRY(MPI_File_read_at_all(file, sizeof *in * next * length, in, length, MPI_INT, MPI_STATUS_IGNORE));
     EACH(length, first + next + i);
+
+    /* With single elements interleaved, the ranks pass them to each other. */
+    MPI_Datatype spaced;
+    MPI_Type_create_resized(MPI_INT, 0, count * sizeof *out, &spaced), MPI_Type_commit(&spaced);
+    TRY(MPI_File_set_view(file, own * sizeof *out, MPI_INT, spaced, "native", MPI_INFO_NULL));
+    MPI_Type_free(&spaced);
+    TRY(MPI_File_write_at_all(file, 0, out, length, MPI_INT, MPI_STATUS_IGNORE));
+    TRY(MPI_File_read_at_all(file, 0, in, length, MPI_INT, MPI_STATUS_IGNORE));
+    EACH(length, first + own + i);
     return 1;
 }
 

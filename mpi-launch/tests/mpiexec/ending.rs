@@ -125,3 +125,13 @@ fn ranks_die_with_their_relay() {
     running.finish().assert_failed(1, "rank 0 (bash) on {host} has died with its relay");
     assert_all_end(&pids);
 }
+
+#[test]
+fn with_keep_going_only_a_job_that_has_formed_outlives_a_rank() {
+    let deed = "[ $PMI_RANK = 1 ] && kill -KILL $$; sleep 1; ask finalize; echo done";
+    for (start, lines) in [("init; ask tutti_formed", 2), ("init; ask barrier_in", 0)] {
+        let outcome = run(&mut job("--keep-going -n 3", &format!("{start}; {deed}")));
+        outcome.assert_failed(137, "rank 1 (bash) on {host} was killed by signal 9");
+        assert_eq!(outcome.out.lines().count(), lines);
+    }
+}

@@ -94,7 +94,10 @@ impl Link {
             }
             outcome => outcome,
         };
-        outcome.inspect_err(|_| self.ground(state))
+        if outcome.as_ref().is_err_and(Error::is_loss) {
+            self.ground(state);
+        }
+        outcome
     }
 
     /// Gives up all flights, so that none of the origin's buffers stays in use.

@@ -53,9 +53,9 @@ impl Losses {
 impl Job {
     /// A process that others may depend on has ended.
     pub(super) fn on_loss(&mut self, process: u32, failure: Failure) {
-        let keeps_going = self.planner.options.keeps_going;
+        let (keeps_going, is_ending) = (self.planner.options.keeps_going, self.ending);
         match self.world_of(process) {
-            Some(world) if keeps_going && world.server.is_formed() => {
+            Some(world) if keeps_going && !is_ending && world.server.is_formed() => {
                 self.give_up(std::iter::once(process..process + 1), failure)
             }
             _ => self.on_abort(process, failure),
@@ -64,6 +64,9 @@ impl Job {
 
     /// Ends the processes that `process` has named, or else all that are connected with it.
     pub(super) fn on_abort(&mut self, process: u32, failure: Failure) {
+        if self.ending {
+            return;
+        }
         let keeps_going = self.planner.options.keeps_going;
         let named = self.losses.victims.remove(&process).filter(|_| keeps_going);
         let Some(world) = self.world_of(process) else { return };
@@ -77,14 +80,13 @@ impl Job {
                 worlds.filter_map(|first| Some(first..self.worlds.get(&first)?.end())).collect()
             }
         };
-        let is_spared = |process: &u32| {
-            !self.losses.doomed.contains(process)
-                && victims.iter().all(|run| !run.contains(process))
+        let first_job = 0..self.worlds.get(&0).map_or(0, |world| world.end());
+        let is_lost = |process: &u32| {
+            self.losses.doomed.contains(process) || victims.iter().any(|run| run.contains(process))
         };
-        let first_world = self.worlds.get(&0).map(|world| self.running_among(0..world.end()));
-        let is_first_hit =
-            victims.iter().any(|run| self.worlds.get(&0).is_some_and(|it| run.start < it.end()));
-        if is_first_hit && !first_world.unwrap_or_default().iter().any(is_spared) {
+        if victims.iter().any(|run| run.start < first_job.end)
+            && self.running_among(first_job).iter().all(is_lost)
+        {
             return self.end(failure);
         }
         self.give_up(victims.into_iter(), failure);
@@ -97,9 +99,6 @@ impl Job {
 
     /// Ends some processes, and lets the rest go on.
     fn give_up(&mut self, victims: impl Iterator<Item = Range<u32>>, failure: Failure) {
-        if self.ending {
-            return;
-        }
         for run in victims {
             self.losses.doomed.extend(self.running_among(run.clone()));
             self.site.deliver(ALL, Message::Cancel(run.start, run.end));
