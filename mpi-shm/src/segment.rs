@@ -63,7 +63,12 @@ impl Segment {
         let listener = Arc::new(os::Listener::bind(&address)?);
         let (server, files) = (listener.clone(), self.files.clone());
         let serve = move || server.hand_out(&files);
-        let server = Some(std::thread::Builder::new().name("tutti-offer".into()).spawn(serve)?);
+        let server = std::thread::Builder::new().name("tutti-offer".into()).spawn(serve);
+        let server = Some(server.map_err(|cause| {
+            io::Error::other(format!(
+                "out of address space (ulimit -v) or of threads (ulimit -u): {cause}"
+            ))
+        })?);
         Ok(Offer { listener, address, server })
     }
 

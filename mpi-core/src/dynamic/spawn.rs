@@ -43,7 +43,9 @@ impl Comm {
     /// In the world of a spawned job, the intercommunicator with its parents. Collective.
     pub(crate) fn join_parents(&self) -> Result<Option<Self>> {
         let Some(port) = launcher().parent_message() else { return Ok(None) };
-        let parents = self.join(0, || knock(port, None))?;
+        let parents = self.join(0, || knock(port, None)).map_err(|cause| {
+            Error::new(cause.class(), format_args!("cannot join the parents: {cause}"))
+        })?;
         parents.set_name("MPI_COMM_PARENT");
         Ok(Some(parents))
     }

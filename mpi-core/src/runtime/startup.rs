@@ -241,9 +241,7 @@ pub fn start(Prelude { settings, founder }: Prelude) -> Result<&'static Runtime>
         is_networked,
         is_out_of_place,
         verbs_failure,
-    } = join(client, &settings).map_err(|cause| {
-        other(format_args!("rank {} on {}: {cause}", client.rank(), os::host_name()))
-    })?;
+    } = join(client, &settings).map_err(other)?;
     let runtime = RUNTIME.get_or_init(|| Runtime {
         process: client.rank(),
         processes: client.size(),

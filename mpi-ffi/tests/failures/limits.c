@@ -14,13 +14,14 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 
 enum { MIB = 1 << 20, LARGE = 8 * MIB };
-static int yields;
+static volatile int yields;
 
 /* The library calls this when it offers its core to others. */
 int sched_yield(void) { return yields++, syscall(SYS_sched_yield); }
@@ -73,6 +74,16 @@ static long field_of(const char *path, const char *format)
         ;
     fclose(file);
     return value;
+}
+
+/* The memory that the files without a name hold. */
+static long shared_mib(void)
+{
+    struct stat file;
+    long bytes = 0;
+    for (int fd = 0; fd < 64; fd++)
+        bytes += !fstat(fd, &file) && S_ISREG(file.st_mode) && !file.st_nlink ? file.st_blocks * 512 : 0;
+    return bytes / MIB;
 }
 
 static void leave_address_space(long kib)
@@ -135,10 +146,11 @@ int main(int argc, char **argv)
         CHECK(yields > 0, "the quota does not count as crowding");
         sysinfo(&system);
         FAILS(MPI_Alloc_mem((1L << 30) + system.totalswap * system.mem_unit + 1, MPI_INFO_NULL, &memory), MPI_ERR_NO_MEM, "container");
-        unsigned char is_committed;
+        MPI_Barrier(WORLD);
+        long before = shared_mib();
+        MPI_Barrier(WORLD);
         MPI_Alloc_mem(100 * MIB, MPI_INFO_NULL, &memory);
-        mincore((void *)((uintptr_t)memory / 4096 * 4096 + 50 * MIB), 1, &is_committed);
-        CHECK(is_committed & 1, "a page could still be refused by SIGBUS");
+        CHECK(shared_mib() - before >= 100, "a page could still be refused by SIGBUS");
     } else if (MODE("memory")) {
         if (rank == 1)
             leave_address_space(300 << 10);
