@@ -168,8 +168,16 @@ impl File {
 
 impl Drop for File {
     fn drop(&mut self) {
-        // The others may never get here.
-        if !std::thread::panicking() {
+        let State { storage, mode, team, .. } = &*self.state;
+        if team.comm.runtime().has_left() && !self.local().is_closed {
+            // Every rank is done with it, but none can be asked any more.
+            let _ = match mode.contains(Mode::DELETE_ON_CLOSE) {
+                true if team.comm.rank() == 0 => storage.delete(),
+                false if self.local().hints.syncs_on_close() => storage.sync(),
+                _ => Ok(()),
+            };
+        } else if !std::thread::panicking() {
+            // In a panic, the others may never get here.
             // SAFETY: this is its last use.
             let _ = unsafe { self.release() };
         }

@@ -297,8 +297,8 @@ impl Window {
             return Ok(());
         }
         self.state.peers.iter().for_each(|peer| peer.grant.store(grant::NONE, Relaxed));
-        let closed = if std::thread::panicking() {
-            Err(misplaced("the window was dropped in a panic"))
+        let closed = if std::thread::panicking() || self.state.runtime.has_left() {
+            Err(misplaced("the window was dropped in a panic, or after MPI had ended"))
         } else {
             self.state.flush_all().and(self.state.comm.barrier())
         };

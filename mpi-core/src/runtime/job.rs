@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use mpi_launch::Client;
 
@@ -11,6 +12,7 @@ use crate::transport::Process;
 use crate::{Error, ErrorClass, Result, os};
 
 pub(super) static LAUNCHER: OnceLock<Client> = OnceLock::new();
+static HAS_LEFT: AtomicBool = AtomicBool::new(false);
 
 /// Finds the launcher. This is done once.
 pub(super) fn find_launcher() -> Result<&'static Client> {
@@ -58,6 +60,11 @@ impl Runtime {
         children.rev().try_for_each(|child| send(child, bits))
     }
 
+    /// Whether MPI has been finalized. A handle that is dropped afterwards must not communicate.
+    pub fn has_left(&self) -> bool {
+        HAS_LEFT.load(Relaxed)
+    }
+
     /// Waits for every rank and every connected process to get here, and ends all links.
     pub(super) fn leave(&'static self) -> Result<()> {
         self.await_connected()?;
@@ -69,6 +76,7 @@ impl Runtime {
         crate::explain::after_leaving(self);
         self.engine().transports.say_goodbye();
         self.wait_for(|| self.engine().transports.is_flushed().then_some(()));
+        HAS_LEFT.store(true, Relaxed);
         let is_guest = self.segment.note(super::startup::FOUNDING_JOB, self.job) != self.job;
         self.engine().transports.close(is_guest);
         launcher().finalize().map_err(other)

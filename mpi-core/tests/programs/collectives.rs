@@ -113,8 +113,8 @@ fn neighbourhood(comm: &Comm) -> Result<()> {
     line.neighbour_allgather(&[rank], &mut room)?;
     assert_eq!(room, line.cartesian()?.shift(rank, 0, 1)?.map(|rank| rank.unwrap_or(99)));
 
-    let circle = comm.with_topology(shape(true)?)?.unwrap();
-    scope(|scope| scope.neighbour_alltoall(&circle, &[rank, rank + 10], &mut room).map(drop))?;
+    let (circle, edges) = (comm.with_topology(shape(true)?)?.unwrap(), [rank, rank + 10]);
+    scope(|scope| scope.neighbour_alltoall(&circle, &edges, &mut room).map(drop))?;
     assert_eq!(room, [previous + 10, next]);
     let mut room = [0; 3];
     circle.neighbour_alltoallv(&[rank, rank + 10, 7], &[1, 2], &mut room, &[2, 1])?;

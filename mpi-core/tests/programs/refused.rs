@@ -70,7 +70,7 @@ fn write_during_a_collective(comm: &Comm, sums: &mut [u8]) -> Result<()> {
     scope(move |scope| {
         let sums = sums;
         forget(scope.allreduce_in_place(comm, sums, &Op::SUM)?);
-        sums[0] = 1; // error[E0506]
+        sums.fill(1); // error[E0499]
         Ok(())
     })
 }
@@ -79,7 +79,7 @@ fn write_during_a_file_access(file: &File, room: &mut [u8]) -> Result<()> {
     scope(move |scope| {
         let room = room;
         forget(file.access(Position::At(0), Buffer::reading(room)).start_in(scope)?);
-        room[0] = 1; // error[E0506]
+        room.fill(1); // error[E0499]
         Ok(())
     })
 }
@@ -98,8 +98,8 @@ fn write_during_a_round(send: &mut Persistent<u8>) -> Result<()> {
 
 fn a_persistent_plan_on_a_local(comm: &Comm) {
     let mut local = [0u8];
-    Persistent::<u8>::collective(comm, vec![], vec![], |comm, _, _| { // error[E0597]
-        comm.plan_bcast((&mut local).into(), 0.into())
+    Persistent::<u8>::collective(comm, vec![], vec![], |comm, _, _| {
+        comm.plan_bcast((&mut local).into(), 0.into()) // error[E0597]
     });
 }
 
