@@ -42,6 +42,7 @@ fn lead(workers: &Comm, mut tasks: impl Iterator<Item = Vec<u64>>) -> Result<u64
     })
 }
 
+/// It is public so that the tests can run it.
 pub fn main() {
     mpi_core::run(|mpi| {
         if let Some(parents) = mpi.take_parent() {

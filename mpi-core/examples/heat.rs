@@ -35,6 +35,7 @@ fn exchange_edges(grid: &Comm, cells: &[f64], copy: &mut [f64]) -> Result<()> {
     Ok(())
 }
 
+/// It is public so that the tests can run it.
 pub fn main() {
     mpi_core::run(|mpi| {
         let mut dims = [0; 2];

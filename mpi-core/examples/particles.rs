@@ -15,6 +15,7 @@ struct Particle {
 
 const EACH: u32 = 1000;
 
+/// It is public so that the tests can run it.
 pub fn main() {
     mpi_core::run(|mpi| {
         let world = mpi.world();

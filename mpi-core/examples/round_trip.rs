@@ -4,6 +4,7 @@
 
 use mpi_core::{Result, Tag, ThreadLevel, scope};
 
+/// It is public so that the tests can run it.
 pub fn main() -> Result<()> {
     let universe = mpi_core::init(ThreadLevel::Single)?;
     let world = universe.world();

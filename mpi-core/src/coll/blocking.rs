@@ -12,6 +12,7 @@ macro_rules! collectives {
         $(#[$doc:meta])*
         fn $name:ident $(<$element:ident>)? ($comm:ident $(, $argument:ident: $type:ty)*) $plan:block
     )*) => {
+        #[allow(clippy::needless_lifetimes, reason = "all but the barrier need theirs")]
         impl Comm {$(
             $(#[$doc])*
             #[inline]

@@ -22,7 +22,8 @@ pub fn panic_in_operation() {
     run(|mpi| {
         let op = Op::new::<u8>(true, |_, _| panic!("on purpose"));
         let reduce = std::panic::AssertUnwindSafe(|| mpi.world().allreduce_value(1u8, &op));
-        Ok(drop(std::panic::catch_unwind(reduce)))
+        let _ = std::panic::catch_unwind(reduce);
+        Ok(())
     })
 }
 
@@ -30,7 +31,8 @@ pub fn panic_in_epoch() {
     run(|mpi| {
         let mut array = FencedArray::new(mpi.world(), &[0u8])?;
         let epoch = std::panic::AssertUnwindSafe(|| array.epoch::<()>(|_| panic!("on purpose")));
-        Ok(drop(std::panic::catch_unwind(epoch)))
+        let _ = std::panic::catch_unwind(epoch);
+        Ok(())
     })
 }
 

@@ -160,6 +160,7 @@ fn any_order(comm: &Comm) -> Result<()> {
     Ok(())
 }
 
+#[allow(clippy::forget_non_drop, reason = "nothing may depend on a drop")]
 fn abandoned_requests(comm: &Comm) -> Result<()> {
     let ((next, previous), data, mut room) = (ring(comm), vec![1u32; LONG], vec![0u32; LONG]);
     scope(|scope| {

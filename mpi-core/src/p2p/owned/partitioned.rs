@@ -118,12 +118,8 @@ impl<T: Element> PartitionedSend<T> {
             let (request, mut marks) = (side.request, vec![false; side.partitions]);
             let lend = |(index, is_marked)| {
                 // SAFETY: each is lent once, and the engine reads none before it is marked.
-                Partition {
-                    request,
-                    index,
-                    items: unsafe { &mut *side.partition(index) },
-                    is_marked,
-                }
+                let items = unsafe { &mut *side.partition(index) };
+                Partition { request, index, items, is_marked }
             };
             fill(marks.iter_mut().enumerate().map(lend).collect())?;
             request.mark_ready((0..marks.len()).filter(|&index| !marks[index]))
