@@ -1,6 +1,6 @@
 //! The processors that a process may use.
 
-use std::{io, thread};
+use std::io;
 
 use crate::os;
 
@@ -53,7 +53,7 @@ pub fn inherited() -> io::Result<Vec<usize>> {
 
 /// How many CPUs' worth of time the cgroup grants, if that is less than [`inherited`] offers.
 pub fn quota() -> Option<usize> {
-    let usable = thread::available_parallelism().ok()?.get();
+    let usable = os::parallelism().ok()?;
     (usable < inherited().ok()?.len()).then_some(usable)
 }
 

@@ -121,7 +121,7 @@ fn share(service: &str, port: &str) -> io::Result<Entry> {
     // It gets its name only when complete and locked.
     let mut entry = Entry { _lock: os::create_private(&draft)?, path: draft };
     // A file system without locks still serves, but keeps the names of crashed jobs.
-    let _ = entry._lock.try_lock();
+    os::hold(&entry._lock);
     write!(entry._lock, "{} {}", escape(service), escape(port))?;
     entry._lock.sync_data()?;
     fs::rename(&entry.path, &path)?;

@@ -21,6 +21,11 @@ pub struct Doorbell(Region);
 pub struct Ticket(u32);
 
 impl Doorbell {
+    /// The offset of the word in which a system without futexes says how to wake the sleepers.
+    pub(crate) const WAKER: usize = 256;
+    /// Only the first and the last word of these are the doorbell's.
+    pub(crate) const BYTES: usize = Self::WAKER + 8;
+
     pub(crate) fn new(region: Region) -> Self {
         Self(region)
     }
@@ -39,20 +44,18 @@ impl Doorbell {
     fn wake(&self, state: u32) {
         let word = self.0.futex();
         if word.compare_exchange(state, state.wrapping_add(1), Release, Relaxed).is_ok() {
-            wake_all(word);
+            wake_all(word, self.0.word(Self::WAKER));
         }
     }
 
     /// Whether the flag beside it is set, by which a ringer from outside the segment's members says
     /// that it has left something elsewhere.
-    #[cfg(not(loom))]
     #[inline(always)]
     pub fn has_mail(&self) -> bool {
         self.0.after_futex().load(Relaxed) != 0
     }
 
     /// Clears that flag, before fetching what it stands for; or sets it again.
-    #[cfg(not(loom))]
     pub fn set_mail(&self, has_mail: bool) {
         self.0.after_futex().swap(has_mail.into(), SeqCst);
     }
@@ -66,6 +69,6 @@ impl Doorbell {
 
     /// Sleeps unless it was rung since `ticket` was taken. Returns false if the time ran out.
     pub fn sleep(&self, ticket: Ticket, limit: Duration) -> bool {
-        sleep_while(self.0.futex(), ticket.0, limit)
+        sleep_while(self.0.futex(), self.0.word(Self::WAKER), ticket.0, limit)
     }
 }

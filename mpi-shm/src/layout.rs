@@ -7,7 +7,7 @@
 //! A member's home holds its desk, its roster, its receipts, and the cells that it starts with.
 
 use crate::space::SLACK;
-use crate::{Endpoint, cells, channel};
+use crate::{Doorbell, Endpoint, cells, channel};
 
 /// Two lines, since processors fetch them in pairs.
 const SPACING: usize = 128;
@@ -41,7 +41,8 @@ pub const CELLS: cells::Shape = cells::Shape {
 };
 pub const HOME_BYTES: usize = CELLS.start + CELLS.per_member * CELLS.cell;
 
-const _: () = assert!(desk::RECEIPTS + 8 * CELLS.per_member <= desk::ROSTER);
+const _: () = assert!(desk::RECEIPTS + 8 * CELLS.per_member <= desk::DOORBELL + Doorbell::WAKER);
+const _: () = assert!(desk::AGENT_DOORBELL + Doorbell::BYTES <= desk::ROSTER);
 const _: () = assert!(desk::ROSTER + crate::roster::Roster::BYTES <= CELLS.start);
 const _: () = assert!(HOME_BYTES.is_multiple_of(MAPPING_UNIT));
 

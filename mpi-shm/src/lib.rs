@@ -29,10 +29,10 @@ pub use doorbell::{Doorbell, Ticket};
 pub use endpoint::Endpoint;
 pub use frame::Header;
 pub use heap::{Block, Heap, Location, View};
-pub use os::prefer_huge_pages;
+pub use os::{Offer, prefer_huge_pages};
 pub use race::Race;
 pub use remote::{Remote, try_direct_copy};
-pub use segment::{Offer, Segment};
+pub use segment::Segment;
 #[cfg(not(loom))]
 pub use slots::SlotPool;
 pub use slots::Slots;

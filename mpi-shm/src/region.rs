@@ -3,8 +3,7 @@
 use std::sync::Arc;
 pub use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 
-use memmap2::MmapRaw;
-
+use crate::os::Mapping;
 pub use crate::os::{sleep_while, wake_all};
 
 /// Bounds-checked access to mapped memory, which it keeps mapped. It starts on an 8-byte boundary.
@@ -12,7 +11,7 @@ pub use crate::os::{sleep_while, wake_all};
 pub struct Region {
     base: *mut u8,
     len: usize,
-    _mapping: Arc<MmapRaw>,
+    _mapping: Arc<Mapping>,
 }
 
 // SAFETY: the memory is reached through atomics, or through slices whose takers vouch for them.
@@ -21,11 +20,11 @@ unsafe impl Send for Region {}
 unsafe impl Sync for Region {}
 
 impl Region {
-    pub fn new(mapping: MmapRaw) -> Self {
+    pub fn new(mapping: Mapping) -> Self {
         Self::shared(Arc::new(mapping))
     }
 
-    pub fn shared(mapping: Arc<MmapRaw>) -> Self {
+    pub fn shared(mapping: Arc<Mapping>) -> Self {
         Self { base: mapping.as_mut_ptr(), len: mapping.len(), _mapping: mapping }
     }
 

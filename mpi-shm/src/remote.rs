@@ -1,7 +1,7 @@
 //! Copies straight between the buffers of two processes.
 
 use std::io;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -94,7 +94,7 @@ impl Identity {
     /// Fills in a desk, unless it is taken.
     pub fn publish(desk: &Region) -> io::Result<Self> {
         let process = u64::from(std::process::id());
-        if desk.word(desk::PROCESS).compare_exchange(0, process, AcqRel, Acquire).is_err() {
+        if desk.word(desk::PROCESS).compare_exchange(0, process, Relaxed, Relaxed).is_err() {
             return Err(io::Error::new(io::ErrorKind::AddrInUse, "that member has joined already"));
         }
         let cookie = Box::new(getrandom::u64()?);

@@ -5,10 +5,9 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::thread::JoinHandle;
 
 use crate::layout::{self, MAPPING_UNIT};
-use crate::os;
+use crate::os::{self, Memory, Offer};
 use crate::region::{AtomicU64, Region};
 
 /// The words of the census, by offset.
@@ -25,7 +24,7 @@ const JOINED: usize = 256;
 #[derive(Clone)]
 pub struct Segment {
     /// One for the members' parts and one for the heap, since both grow.
-    files: Arc<[File; 2]>,
+    files: Arc<[Memory; 2]>,
     census: Region,
 }
 
@@ -47,7 +46,7 @@ impl Segment {
         Self::open(os::fetch_files(address)?)
     }
 
-    fn open(files: [File; 2]) -> io::Result<Self> {
+    fn open(files: [Memory; 2]) -> io::Result<Self> {
         Ok(Self {
             census: Region::new(os::map(&files[0], 0, MAPPING_UNIT)?),
             files: Arc::new(files),
@@ -60,16 +59,7 @@ impl Segment {
     }
 
     pub(crate) fn offer_at(&self, address: String) -> io::Result<Offer> {
-        let listener = Arc::new(os::Listener::bind(&address)?);
-        let (server, files) = (listener.clone(), self.files.clone());
-        let serve = move || server.hand_out(&files);
-        let server = std::thread::Builder::new().name("tutti-offer".into()).spawn(serve);
-        let server = Some(server.map_err(|cause| {
-            io::Error::other(format!(
-                "out of address space (ulimit -v) or of threads (ulimit -u): {cause}"
-            ))
-        })?);
-        Ok(Offer { listener, address, server })
+        Offer::new(self.files.clone(), address)
     }
 
     /// Sets aside numbers for `count` new members.
@@ -127,18 +117,22 @@ impl Segment {
     }
 
     /// The file and offset of a member's [doorbell](crate::Doorbell), for a ringer that is no member:
-    /// a futex, to which a ring may add 2, and then the flag for mail, each of 32 bits.
+    /// a futex, to which a ring may add 2, and then the flag for mail, each of 32 bits. On
+    /// Windows, 256 bytes further on is the number in the name of the event that stands for the futex.
     pub fn doorbell_place(&self, member: usize) -> (&File, u64) {
         (&self.files[0], layout::home(member) + layout::desk::DOORBELL as u64)
     }
 
-    pub(crate) fn heap_file(&self) -> &File {
+    pub(crate) fn heap_file(&self) -> &Memory {
         &self.files[1]
     }
 
     /// Takes `len` more bytes of the heap's file, and returns their position.
     pub(crate) fn extend_heap(&self, len: usize) -> io::Result<u64> {
-        let position = self.census.word(HEAP_TOP).fetch_add(len as u64, Relaxed);
+        if let Some(position) = os::reuse(self.heap_file(), len) {
+            return Ok(position);
+        }
+        let position = self.census.word(HEAP_TOP).fetch_add(os::span(len) as u64, Relaxed);
         os::grow(self.heap_file(), position + len as u64).map(|()| position)
     }
 
@@ -153,25 +147,9 @@ impl Segment {
     pub(crate) fn discard(&self, offset: u64, len: usize) -> io::Result<()> {
         os::discard(&self.files[0], offset, len as u64)
     }
-}
 
-/// A segment on offer. Its address leaves nothing in the file system.
-pub struct Offer {
-    listener: Arc<os::Listener>,
-    address: String,
-    server: Option<JoinHandle<()>>,
-}
-
-impl Offer {
-    /// What to pass to [`Segment::fetch`].
-    pub fn address(&self) -> &str {
-        &self.address
-    }
-}
-
-impl Drop for Offer {
-    fn drop(&mut self) {
-        self.listener.close();
-        let _ = self.server.take().map(JoinHandle::join);
+    /// The same for a part whose contents no longer matter.
+    pub(crate) fn release(&self, offset: u64, len: usize) -> io::Result<()> {
+        os::release(&self.files[0], offset, len as u64)
     }
 }

@@ -1,16 +1,17 @@
 //! `cargo xtask install`: builds the libraries and lays out a tree that can be moved.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use lexopt::prelude::*;
 use xshell::{Shell, cmd};
 
 use crate::abi::Abi;
+use crate::cross::{self, Target};
 use crate::header::{self, Prototype};
+use crate::os;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const REDIRECT: &str = "libtutti_redirect.so";
@@ -24,11 +25,17 @@ pub struct Build {
     pub profile: &'static str,
     /// Whether even a quick build has Fortran.
     pub wants_fortran: bool,
+    pub target: Option<Target>,
 }
 
 impl Default for Build {
     fn default() -> Self {
-        Self { abis: Abi::ALL.into(), profile: "release", wants_fortran: false }
+        Self {
+            abis: Abi::ALL.into(),
+            profile: "release",
+            wants_fortran: false,
+            target: os::USUAL_TARGET,
+        }
     }
 }
 
@@ -45,7 +52,7 @@ impl Build {
     }
 
     pub fn has_fortran(&self) -> bool {
-        self.wants_fortran || self.profile != "quick"
+        self.target.is_none() && (self.wants_fortran || self.profile != "quick")
     }
 
     /// Installs in cargo's output folder, for the other commands to use.
@@ -61,24 +68,11 @@ impl Build {
             fs::create_dir_all(&folder)
                 .with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let shell = Shell::new()?;
-        let (manifest, profile) = (crate::root().join("Cargo.toml"), self.profile);
-        let packages = self.abis.iter().map(|abi| format!("--package=mpi-ffi-{}", abi.name()));
-        let build = cmd!(shell, "{CARGO} build --profile {profile} --manifest-path {manifest}");
-        let launcher = ["--package=mpi-launch", "--package=mpi-launch-redirect"];
-        build.args(packages).args(launcher).quiet().run()?;
-
-        let output = self.output()?;
-        write(&prefix.join("bin/mpiexec"), &fs::read(output.join("mpiexec"))?, 0o755)?;
-        link("mpiexec", &prefix.join("bin/mpirun"))?;
-        let module = prefix.join("lib").join(REDIRECT);
-        write(&module, &fs::read(output.join(REDIRECT))?, 0o755)?;
-        let suppressions = include_bytes!("../../mpi-launch/redirect/valgrind.supp");
-        write(&module.with_extension("supp"), suppressions, 0o644)?;
-        for &abi in &self.abis {
-            install_abi(self, abi, &output, prefix)?;
+        match self.target {
+            Some(Target::Windows) => crate::windows::install(self, prefix)?,
+            _ => self.install_for_linux(prefix)?,
         }
-        if self.profile != "quick" {
+        if self.profile != "quick" && self.target.is_none() {
             crate::plugin::install(self, prefix)?;
         }
         if !prefix.join("include/mpi.h").exists() {
@@ -87,9 +81,60 @@ impl Build {
         Ok(())
     }
 
+    /// Builds the static libraries, `mpiexec` and some `more` packages.
+    pub fn compile(&self, more: &[&str]) -> Result<()> {
+        let mut cargo = Command::new(CARGO);
+        cargo.args(["build", "--profile", self.profile, "--package=mpi-launch", "--manifest-path"]);
+        cargo.arg(crate::root().join("Cargo.toml"));
+        cargo.args(self.abis.iter().map(|abi| format!("--package=mpi-ffi-{}", abi.name())));
+        cargo.args(more.iter().map(|name| format!("--package={name}")));
+        self.target.inspect(|target| target.select(&mut cargo));
+        ensure!(cargo.status()?.success(), "the build failed");
+        Ok(())
+    }
+
+    /// Installs the header of an ABI. Gives its static library, and the procedures in that.
+    pub fn install_header(&self, abi: Abi, prefix: &Path) -> Result<(PathBuf, Vec<Prototype>)> {
+        let archive = self.output()?.join(format!("libmpi_ffi_{}.a", abi.name()));
+        let prototypes = header::prototypes(&fs::read(&archive)?)?;
+        let header = header::text(abi, &prototypes);
+        write(&prefix.join("include").join(abi.header()), header.as_bytes(), 0o644)?;
+        Ok((archive, prototypes))
+    }
+
+    /// Installs what tells build systems how to use an ABI's library.
+    pub fn install_wrappers(&self, abi: Abi, prefix: &Path) -> Result<()> {
+        for name in abi.pick(&["tutti", "mpi", "mpi-c", "mpi-cxx", "mpich"][..], &["mpi_abi"]) {
+            write_pkg_config(prefix, name, abi.flags(), abi.library())?;
+        }
+        let tool = |usual: &str, gnu| self.target.map_or(usual.into(), |target| target.tool(gnu));
+        let (cc, cxx) = (tool("cc", "gcc"), tool("c++", "g++"));
+        let (c, cxx) = (["C", "CC", "cc", &cc], ["C++", "CXX", "cxx", &cxx]);
+        let wrappers = abi.pick(
+            vec![(abi.mpicc(), c), ("mpicxx", cxx), ("mpic++", cxx)],
+            vec![(abi.mpicc(), c), ("mpicxx_abi", cxx)],
+        );
+        for (name, language) in wrappers {
+            write_wrapper(prefix, name, language, abi.flags(), abi.library())?;
+        }
+        Ok(())
+    }
+
+    fn install_for_linux(&self, prefix: &Path) -> Result<()> {
+        self.compile(&["mpi-launch-redirect"])?;
+        let output = self.output()?;
+        write(&prefix.join("bin/mpiexec"), &fs::read(output.join("mpiexec"))?, 0o755)?;
+        link("mpiexec", &prefix.join("bin/mpirun"))?;
+        let module = prefix.join("lib").join(REDIRECT);
+        write(&module, &fs::read(output.join(REDIRECT))?, 0o755)?;
+        let suppressions = include_bytes!("../../mpi-launch/redirect/valgrind.supp");
+        write(&module.with_extension("supp"), suppressions, 0o644)?;
+        self.abis.iter().try_for_each(|&abi| install_abi(self, abi, prefix))
+    }
+
     /// Cargo's output folder for the profile.
     pub fn output(&self) -> Result<PathBuf> {
-        Ok(crate::target()?.join(self.profile))
+        Ok(crate::target()?.join(self.target.map_or("", Target::triple)).join(self.profile))
     }
 }
 
@@ -100,6 +145,7 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
     while let Some(argument) = arguments.next()? {
         match argument {
             Long("prefix") => prefix = Some(PathBuf::from(arguments.value()?)),
+            Long("target") => build.target = Some(arguments.value()?.parse()?),
             Long(name) => build.option(name.to_owned(), &mut arguments)?,
             _ => return Err(argument.unexpected().into()),
         }
@@ -110,32 +156,17 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn install_abi(build: &Build, abi: Abi, output: &Path, prefix: &Path) -> Result<()> {
-    let archive = output.join(format!("libmpi_ffi_{}.a", abi.name()));
-    let prototypes = header::prototypes(&fs::read(&archive)?)?;
-    let header = header::text(abi, &prototypes);
-    write(&prefix.join("include").join(abi.header()), header.as_bytes(), 0o644)?;
-
+fn install_abi(build: &Build, abi: Abi, prefix: &Path) -> Result<()> {
+    let (archive, prototypes) = build.install_header(abi, prefix)?;
     let lib = prefix.join("lib");
     let aliases: String =
         prototypes.iter().map(|Prototype { name, .. }| format!("{name} = P{name};\n")).collect();
-    let shared = link_shared(&archive, abi.soname(), &aliases, "MPI*; PMPI*;", &[])?;
+    let shared = link_shared(build, &archive, abi.soname(), &aliases, "MPI*; PMPI*;", &[])?;
     write(&lib.join(abi.soname()), &fs::read(shared)?, 0o755)?;
     for name in abi.pick(MPICH_LINKS, &["libmpi_abi.so"]) {
         link(abi.soname(), &lib.join(name))?;
     }
-    for name in abi.pick(&["tutti", "mpi", "mpi-c", "mpi-cxx", "mpich"][..], &["mpi_abi"]) {
-        write_pkg_config(prefix, name, abi.flags(), abi.library())?;
-    }
-
-    let (c, cxx) = (["C", "CC", "cc", "cc"], ["C++", "CXX", "cxx", "c++"]);
-    let wrappers = abi.pick(
-        vec![(abi.mpicc(), c), ("mpicxx", cxx), ("mpic++", cxx)],
-        vec![(abi.mpicc(), c), ("mpicxx_abi", cxx)],
-    );
-    for (name, language) in wrappers {
-        write_wrapper(prefix, name, language, abi.flags(), abi.library())?;
-    }
+    build.install_wrappers(abi, prefix)?;
     if abi == Abi::Mpich && build.has_fortran() {
         crate::fortran::install(build, prefix, &prototypes)?;
     }
@@ -164,6 +195,7 @@ pub fn write_wrapper(
 
 /// Links a shared library beside the archive. Rust's own `cdylib` could not export aliases.
 pub fn link_shared(
+    build: &Build,
     archive: &Path,
     soname: &str,
     aliases: &str,
@@ -177,7 +209,7 @@ pub fn link_shared(
     fs::write(&exports, format!("{{ global: {exported} local: *; }};\n"))?;
 
     let shell = Shell::new()?;
-    let compiler = std::env::var("CC").unwrap_or_else(|_| "cc".into());
+    let compiler = cross::linker(build.target);
     // No -Bsymbolic: a program's own copies of our data symbols must win. A static libgcc saves
     // every rank the loading of one library.
     cmd!(
@@ -206,12 +238,12 @@ pub fn write_pkg_config(prefix: &Path, name: &str, flags: &str, library: &str) -
 pub fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
     replace(path, |new| {
         fs::write(new, contents)?;
-        fs::set_permissions(new, fs::Permissions::from_mode(mode))
+        os::set_mode(new, mode)
     })
 }
 
 pub fn link(target: &str, path: &Path) -> Result<()> {
-    replace(path, |new| symlink(target, new))
+    replace(path, |new| os::symlink(target, new))
 }
 
 /// Renames a new file into place, so that running jobs keep the old one intact.

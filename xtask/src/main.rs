@@ -2,14 +2,17 @@
 
 mod abi;
 mod bench;
+mod cross;
 mod fortran;
 mod header;
 mod install;
 mod matrix;
+mod os;
 mod package;
 mod plugin;
 mod run;
 mod test;
+mod windows;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,7 +23,8 @@ use lexopt::prelude::*;
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
-  install --prefix DIR                build Tutti and install it in DIR
+  install --prefix DIR                build Tutti and install it in DIR; with --target TRIPLE, for
+                                      aarch64-unknown-linux-gnu or x86_64-pc-windows-gnu
   package [--output DIR]              build a tarball and a Python wheel, in target/dist by default;
                                       with --prefix DIR, of a tree that is installed already
   run [-n RANKS] FILE.c [ARGUMENT...] build Tutti, then compile FILE.c and run it

@@ -1,7 +1,6 @@
 //! `cargo xtask run`: builds Tutti, compiles one program and runs it.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
@@ -35,5 +34,5 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
 
     let mut launch = Command::new(bin.join("mpiexec"));
     launch.args(["-n", &ranks.to_string()]).arg(program).args(program_arguments);
-    Err(launch.exec()).context("cannot start mpiexec")
+    Err(crate::os::exec(&mut launch)).context("cannot start mpiexec")
 }

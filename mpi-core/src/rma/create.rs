@@ -14,8 +14,6 @@ use crate::runtime::Runtime;
 use crate::transport::verbs::Exposure;
 use crate::{Comm, Error, ErrorClass, Info, Op, Result};
 
-const PAGE: usize = 4096;
-
 /// What each member tells the others.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -63,7 +61,8 @@ impl Stake {
     }
 
     fn allocated(runtime: &Runtime, size: usize, unit: usize, info: &Info) -> Result<Self> {
-        let align = info.memory_alignment().max(if size < PAGE { 1 } else { PAGE });
+        let page = crate::os::page_size();
+        let align = info.memory_alignment().max(if size < page { 1 } else { page });
         let block = runtime.allocate(size, align)?;
         Ok(Self::over(runtime, Part { base: block.as_ptr(), size, unit }, vec![block]))
     }

@@ -134,6 +134,9 @@ unsafe fn f16c<O: Operator<f32> + Operator<Half>>(
 /// The loop for arithmetic on half-precision numbers.
 pub(super) fn halves<O: Operator<f32> + Operator<Half>>(isa: Isa) -> Loop {
     match isa.0 {
+        #[cfg(target_arch = "aarch64")]
+        Level::Baseline => super::neon::halves::<O>,
+        #[cfg(not(target_arch = "aarch64"))]
         Level::Baseline => baseline::grouped::<Half, O, 16>,
         #[cfg(target_arch = "x86_64")]
         Level::Avx2 | Level::Avx512 => f16c::<O>,

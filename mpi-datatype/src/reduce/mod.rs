@@ -1,6 +1,8 @@
 //! The predefined reductions.
 
 mod loops;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod numbers;
 mod operators;
 #[cfg(target_arch = "x86_64")]

@@ -45,7 +45,8 @@ impl Helper {
 
 /// The `mpiexec` that the user chose, the one installed with this code, or the one on `PATH`.
 fn program() -> PathBuf {
-    let installed = || Some(os::own_file()?.parent()?.parent()?.join("bin/mpiexec"));
+    let file = format!("bin/mpiexec{}", std::env::consts::EXE_SUFFIX);
+    let installed = || Some(os::own_file()?.parent()?.parent()?.join(file));
     let chosen = std::env::var_os(PATH_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
     chosen.or_else(|| installed().filter(|path| path.exists())).unwrap_or_else(|| "mpiexec".into())
 }

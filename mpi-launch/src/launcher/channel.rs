@@ -1,13 +1,12 @@
 //! The connections between the first process, agents and relays.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::time::Duration;
 
 use crate::os::process::Exit;
 use crate::os::signal::Signal;
-use crate::os::stream::{self, Watch};
+use crate::os::stream::{self, Conduit, Watch};
 
 /// What an agent says first, before its [`VERSION`] and a newline.
 pub const GREETING: &str = "tutti-agent ";
@@ -196,15 +195,15 @@ impl Batch {
 
 /// One end of a connection. Nothing that it does blocks.
 pub struct Channel {
-    input: File,
+    input: Conduit,
     /// Absent if `input` is a socket.
-    output: Option<File>,
+    output: Option<Conduit>,
     received: Vec<u8>,
     unsent: VecDeque<u8>,
 }
 
 impl Channel {
-    pub fn new(input: File, output: Option<File>) -> io::Result<Self> {
+    pub fn new(input: Conduit, output: Option<Conduit>) -> io::Result<Self> {
         [&input].into_iter().chain(&output).try_for_each(stream::never_block)?;
         Ok(Self { input, output, received: Vec::new(), unsent: VecDeque::new() })
     }

@@ -9,7 +9,7 @@ use std::{env, io};
 use super::channel::{HERE, HostId};
 use super::hosts::Entry;
 use super::order::Route;
-use crate::os::{self, host};
+use crate::os::host;
 
 /// The option that makes `mpiexec` serve another, on its standard input and output.
 pub const AGENT_FLAG: &str = "--serve-host";
@@ -22,7 +22,6 @@ const STEP_VARIABLES: &str = "SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SL
     SLURM_EXCLUSIVE SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_CPU_BIND \
     SLURM_CPU_BIND_LIST SLURM_CPU_BIND_TYPE SLURM_CPU_BIND_VERBOSE";
 
-const OF_A_HOST: &str = "HOSTNAME SSH_AUTH_SOCK";
 /// What Slurm says of each node, such as which GPUs the job has there.
 const OF_A_NODE: &str = "SLURMD_NODENAME SLURM_NODEID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE \
     CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES ZE_AFFINITY_MASK GPU_DEVICE_ORDINAL";
@@ -137,7 +136,8 @@ impl Cluster {
 
     /// Whether the user's program has this name, if there is one.
     fn program_is(&self, name: &str) -> Option<bool> {
-        self.access.program.as_ref().map(|path| path.file_name() == Some(name.as_ref()))
+        let file = self.access.program.as_ref()?.file_name().unwrap_or_default();
+        Some(file == name || *file == *format!("{name}{}", env::consts::EXE_SUFFIX))
     }
 
     fn launcher(&self, id: HostId) -> Launcher {
@@ -148,7 +148,7 @@ impl Cluster {
     /// The variables whose values here would be false on that host.
     pub fn own_variables(&self, id: HostId) -> impl Iterator<Item = OsString> {
         let of_slurm = if self.launcher(id) == Launcher::Srun { OF_A_NODE } else { "" };
-        let names = OF_A_HOST.split(' ').chain(of_slurm.split_whitespace());
+        let names = host::VARIABLES.split(' ').chain(of_slurm.split_whitespace());
         names.filter(move |_| id != HERE).map(OsString::from)
     }
 
@@ -180,8 +180,7 @@ impl Cluster {
                     // No prompt could be answered, and a host that falls silent must be noticed.
                     command.extend(words("-T -x -o BatchMode=yes -o ServerAliveInterval=20"));
                 }
-                let quoted = shlex::bytes::try_quote(own.as_os_str().as_encoded_bytes());
-                command.extend([name.into(), os::text(&quoted.map_err(io::Error::other)?)]);
+                command.extend([name.into(), host::shell_word(own.as_os_str())?]);
             }
         }
         command.push(AGENT_FLAG.into());

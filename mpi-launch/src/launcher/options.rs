@@ -342,7 +342,7 @@ impl Value<'_> {
         let text = hosts::read_text(self.text.as_ref())?;
         let words = |(number, line)| {
             let cause = || format!("{:?}, line {number}: a quotation is not closed", self.text);
-            shlex::split(line).ok_or_else(|| Failure::usage(cause()))
+            crate::os::host::split_words(line).ok_or_else(|| Failure::usage(cause()))
         };
         let lines = hosts::numbered_lines(&text).map(words);
         lines.filter(|line| !line.as_ref().is_ok_and(Vec::is_empty)).collect()

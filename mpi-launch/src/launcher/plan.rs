@@ -14,7 +14,7 @@ use super::options::{App, Options, Variables};
 use super::order::{Common, Part};
 use super::placement::{Dealer, Policy};
 use crate::cpus;
-use crate::os::stream;
+use crate::os::{host, stream};
 use crate::spawn::Spawn;
 
 /// The most ranks on one host. Linux has no more process ids by default.
@@ -201,13 +201,15 @@ impl Planner {
     ) -> Result<Part, Failure> {
         let job = &self.options.variables;
         let only = app.variables.only.as_ref().or(job.only.as_ref());
-        let inherited =
-            env::vars_os().filter(|(name, _)| only.is_none_or(|only| only.contains(name)));
-        let set = job.set.iter().chain(&app.variables.set);
-        let mut environment: BTreeMap<_, _> = inherited.chain(set.clone().cloned()).collect();
+        let only = only.map(|only| Vec::from_iter(only.iter().cloned().map(host::variable_name)));
+        let spelled = |(name, value)| (host::variable_name(name), value);
+        let is_passed = |(name, _): &(_, _)| only.as_ref().is_none_or(|only| only.contains(name));
+        let inherited = env::vars_os().map(spelled).filter(is_passed);
+        let set = job.set.iter().chain(&app.variables.set).cloned().map(spelled);
+        let mut environment: BTreeMap<_, _> = inherited.chain(set.clone()).collect();
         environment.retain(|name, _| !RESERVED.iter().any(|reserved| name == reserved));
         let is_foreign = |name: &OsString| {
-            set.clone().all(|(chosen, _)| chosen != name) && environment.remove(name).is_some()
+            set.clone().all(|(chosen, _)| chosen != *name) && environment.remove(name).is_some()
         };
         let host_variables = self.cluster.own_variables(host).filter(is_foreign).collect();
         let origin = match origin {

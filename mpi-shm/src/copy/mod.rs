@@ -1,14 +1,14 @@
 //! Copies that suit memory which another core has just used.
 
-#[cfg(not(target_arch = "x86_64"))]
-mod portable;
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
 use std::slice;
 
-#[cfg(not(target_arch = "x86_64"))]
-use portable as arch;
+#[cfg(target_arch = "aarch64")]
+use aarch64 as arch;
 #[cfg(target_arch = "x86_64")]
 use x86_64 as arch;
 

@@ -4,10 +4,21 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::{Endpoint, Link};
 use crate::layout::{self, CELLS, desk};
+use crate::region::Region;
+
+/// Returns whether the member whose home this is had not left before.
+pub fn mark_as_left(home: &Region) -> bool {
+    home.word(desk::HAS_LEFT).swap(1, SeqCst) == 0
+}
+
+/// If so, all that it has sent can be seen.
+pub fn has_left(home: &Region) -> bool {
+    home.word(desk::HAS_LEFT).load(SeqCst) != 0
+}
 
 impl Link {
     fn is_deserted(&self) -> bool {
-        self.home.word(desk::HAS_LEFT).load(SeqCst) != 0
+        has_left(&self.home)
     }
 }
 
@@ -18,7 +29,7 @@ impl Endpoint {
     /// system, which is worth the time if the segment lives on.
     pub fn leave(&mut self, frees_memory: bool) {
         let Ok(home) = self.pool.homes.get(self.member) else { return };
-        if home.word(desk::HAS_LEFT).swap(1, SeqCst) != 0 {
+        if !mark_as_left(home) {
             return;
         }
         self.segment.presence().fetch_sub(1, Relaxed);
@@ -26,7 +37,7 @@ impl Endpoint {
             self.drop_deserted_links();
             for cell in self.pool.owned() {
                 let (home, offset) = CELLS.place(cell);
-                let _ = self.segment.discard(layout::home(home) + offset as u64, CELLS.cell);
+                let _ = self.segment.release(layout::home(home) + offset as u64, CELLS.cell);
             }
         }
     }
@@ -35,12 +46,7 @@ impl Endpoint {
     /// that were lent to it. Any number of members may call this.
     pub fn bury(&mut self, peer: usize) {
         self.pool.write_off(peer);
-        if self
-            .pool
-            .homes
-            .get(peer)
-            .is_ok_and(|home| home.word(desk::HAS_LEFT).swap(1, SeqCst) == 0)
-        {
+        if self.pool.homes.get(peer).is_ok_and(mark_as_left) {
             self.segment.presence().fetch_sub(1, Relaxed);
         }
         self.poll_thoroughly();
@@ -48,7 +54,7 @@ impl Endpoint {
 
     /// Whether a member has left, or any has [buried](Self::bury) it.
     pub fn has_left(&mut self, member: usize) -> bool {
-        self.pool.homes.get(member).is_ok_and(|home| home.word(desk::HAS_LEFT).load(SeqCst) != 0)
+        self.pool.homes.get(member).is_ok_and(has_left)
     }
 
     pub(super) fn drop_deserted_links(&mut self) {

@@ -1,7 +1,7 @@
 //! One member's view of a segment: its links to the others.
 
 mod direct;
-mod leaving;
+pub(crate) mod leaving;
 mod messages;
 mod polling;
 
@@ -107,12 +107,12 @@ impl Endpoint {
 
     /// The doorbell of any member. Messages, and space for them, ring it by themselves.
     pub fn doorbell(&mut self, member: usize) -> io::Result<Doorbell> {
-        Ok(Doorbell::new(self.pool.homes.get(member)?.part(desk::DOORBELL, 8)))
+        Ok(Doorbell::new(self.pool.homes.get(member)?.part(desk::DOORBELL, Doorbell::BYTES)))
     }
 
     /// A second doorbell, for a thread that works while the member is busy. Nothing here rings it.
     pub fn agent_doorbell(&mut self, member: usize) -> io::Result<Doorbell> {
-        Ok(Doorbell::new(self.pool.homes.get(member)?.part(desk::AGENT_DOORBELL, 8)))
+        Ok(Doorbell::new(self.pool.homes.get(member)?.part(desk::AGENT_DOORBELL, Doorbell::BYTES)))
     }
 
     /// The label of a peer that [`poll`](Self::poll) has named.

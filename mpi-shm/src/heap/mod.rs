@@ -8,10 +8,9 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::{Pod, Zeroable};
-use memmap2::MmapRaw;
 
 use crate::layout::MAPPING_UNIT;
-use crate::os;
+use crate::os::{self, Mapping};
 use crate::segment::Segment;
 use extents::Extents;
 
@@ -39,7 +38,7 @@ impl Location {
 }
 
 struct Chunk {
-    mapping: MmapRaw,
+    mapping: Mapping,
     position: u64,
 }
 
@@ -63,7 +62,7 @@ struct State {
     /// The chunk that last became empty.
     spare: Option<usize>,
     /// The chunks that were viewed, by position in the segment.
-    viewed: BTreeMap<u64, Arc<MmapRaw>>,
+    viewed: BTreeMap<u64, Arc<Mapping>>,
     prune_at: usize,
 }
 
@@ -149,7 +148,7 @@ impl Heap {
             Some(end) if end == chunk.end => {
                 let Chunk { position, .. } = state.chunks.remove(&start).expect("just seen");
                 // If this fails, the pages go when the segment does.
-                let _ = os::discard(self.0.segment.heap_file(), position, chunk.len() as u64);
+                let _ = os::recycle(self.0.segment.heap_file(), position, chunk.len() as u64);
             }
             Some(end) => drop(state.free.give(start..end, chunk)),
             None => {}
@@ -167,8 +166,9 @@ impl Heap {
     pub fn view(&self, location: Location) -> io::Result<View> {
         let mut state = self.state();
         let mapping = match state.viewed.get(&location.chunk) {
-            Some(mapping) => mapping.clone(),
-            None => {
+            // A longer chunk may have taken the place of the one that was viewed.
+            Some(mapping) if mapping.len() as u64 >= location.chunk_len => mapping.clone(),
+            _ => {
                 if state.viewed.len() >= state.prune_at {
                     state.viewed.retain(|_, mapping| Arc::strong_count(mapping) > 1);
                     state.prune_at = 2 * state.viewed.len() + IDLE_MAPPINGS;
@@ -216,7 +216,7 @@ impl Drop for Block {
 
 /// A block as another member sees it. It stays mapped after the block is freed, but means nothing.
 pub struct View {
-    mapping: Arc<MmapRaw>,
+    mapping: Arc<Mapping>,
     offset: usize,
 }
 

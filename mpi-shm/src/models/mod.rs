@@ -1,5 +1,8 @@
 //! Loom models of the lock-free parts.
 
+mod membership;
+mod waking;
+
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
@@ -164,7 +167,7 @@ fn no_caller_is_lost_and_each_is_seen_with_its_message() {
 #[test]
 fn a_sleeper_sees_the_news_or_is_woken_even_if_another_arms_again() {
     model(|| {
-        let region = Region::zeroed(8);
+        let region = Region::zeroed(Doorbell::BYTES);
         let doorbell = Doorbell::new(region.clone());
         let (news, ringer, rival) = (region.clone(), doorbell.clone(), doorbell.clone());
         let threads = [

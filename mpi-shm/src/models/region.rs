@@ -10,6 +10,7 @@ pub use loom::sync::atomic::{AtomicU32, AtomicU64, fence};
 struct Memory {
     words: Vec<AtomicU64>,
     futex: AtomicU32,
+    mail: AtomicU32,
     bytes: Vec<UnsafeCell<u8>>,
     /// One for each word.
     accesses: Vec<loom::cell::UnsafeCell<()>>,
@@ -28,13 +29,15 @@ impl Region {
         Self(Arc::new(Memory {
             words: (0..len / 8).map(|_| AtomicU64::new(0)).collect(),
             futex: AtomicU32::new(0),
+            mail: AtomicU32::new(0),
             bytes: (0..len).map(|_| UnsafeCell::new(0)).collect(),
             accesses: (0..len / 8).map(|_| loom::cell::UnsafeCell::new(())).collect(),
         }))
     }
 
-    pub fn new(mapping: memmap2::MmapRaw) -> Self {
-        Self::zeroed(mapping.len())
+    pub fn new(mapping: crate::os::Mapping) -> Self {
+        // Loom's cost grows with the words, and a model uses only the first of a real mapping.
+        Self::zeroed(mapping.len().min(512))
     }
 
     pub fn part(&self, _offset: usize, _len: usize) -> Self {
@@ -51,6 +54,10 @@ impl Region {
 
     pub fn futex(&self) -> &AtomicU32 {
         &self.0.futex
+    }
+
+    pub fn after_futex(&self) -> &AtomicU32 {
+        &self.0.mail
     }
 
     pub unsafe fn bytes(&self, offset: usize, len: usize) -> &[u8] {
@@ -83,8 +90,8 @@ impl Region {
 }
 
 /// Never sleeps: returns false where a real futex would have.
-pub fn sleep_while(word: &AtomicU32, value: u32, _limit: Duration) -> bool {
+pub fn sleep_while(word: &AtomicU32, _: &AtomicU64, value: u32, _limit: Duration) -> bool {
     word.fetch_add(0, Relaxed) != value
 }
 
-pub fn wake_all(_word: &AtomicU32) {}
+pub fn wake_all(_word: &AtomicU32, _: &AtomicU64) {}

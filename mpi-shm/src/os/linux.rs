@@ -5,8 +5,9 @@ use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::Path;
-use std::sync::LazyLock;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, LazyLock};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use memmap2::{Advice, MmapOptions, MmapRaw};
@@ -18,6 +19,11 @@ use rustix::net::{
 };
 use rustix::process::{PTracer, Resource};
 use rustix::thread::futex;
+
+use super::Direction;
+
+pub type Memory = File;
+pub type Mapping = MmapRaw;
 
 pub fn anonymous_file() -> io::Result<File> {
     match rustix::fs::memfd_create("tutti", MemfdFlags::CLOEXEC) {
@@ -39,6 +45,17 @@ pub fn grow(file: &File, len: u64) -> io::Result<()> {
 pub fn discard(file: &File, offset: u64, len: u64) -> io::Result<()> {
     let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
     Ok(retry_on_intr(|| rustix::fs::fallocate(file, flags, offset, len))?)
+}
+
+pub use self::{discard as recycle, discard as release};
+
+/// A hole costs nothing, so the place of a chunk is as long as the chunk, and is used once.
+pub fn span(len: usize) -> usize {
+    len
+}
+
+pub fn reuse(_: &File, _len: usize) -> Option<u64> {
+    None
 }
 
 pub fn map(file: &File, offset: u64, len: usize) -> io::Result<MmapRaw> {
@@ -95,14 +112,48 @@ fn cgroup_memory_limit() -> Option<u64> {
 
 /// Returns false if the time ran out.
 #[cfg_attr(loom, allow(dead_code))]
-pub fn sleep_while(word: &AtomicU32, value: u32, limit: Duration) -> bool {
+pub fn sleep_while(word: &AtomicU32, _: &AtomicU64, value: u32, limit: Duration) -> bool {
     let limit = limit.try_into().ok();
     futex::wait(word, futex::Flags::empty(), value, limit.as_ref()) != Err(Errno::TIMEDOUT)
 }
 
 #[cfg_attr(loom, allow(dead_code))]
-pub fn wake_all(word: &AtomicU32) {
+pub fn wake_all(word: &AtomicU32, _: &AtomicU64) {
     let _ = futex::wake(word, futex::Flags::empty(), i32::MAX as u32);
+}
+
+/// A segment on offer. Its address leaves nothing in the file system.
+pub struct Offer {
+    listener: Arc<Listener>,
+    address: String,
+    server: Option<JoinHandle<()>>,
+}
+
+impl Offer {
+    pub(crate) fn new(files: Arc<[File; 2]>, address: String) -> io::Result<Self> {
+        let listener = Arc::new(Listener::bind(&address)?);
+        let server = listener.clone();
+        let serve = move || server.hand_out(&files);
+        let server = std::thread::Builder::new().name("tutti-offer".into()).spawn(serve);
+        let server = Some(server.map_err(|cause| {
+            io::Error::other(format!(
+                "out of address space (ulimit -v) or of threads (ulimit -u): {cause}"
+            ))
+        })?);
+        Ok(Self { listener, address, server })
+    }
+
+    /// What to pass to [`Segment::fetch`](crate::Segment::fetch).
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+}
+
+impl Drop for Offer {
+    fn drop(&mut self) {
+        self.listener.close();
+        let _ = self.server.take().map(JoinHandle::join);
+    }
 }
 
 /// A socket with no file, on which files are handed to processes of the same user.
@@ -185,13 +236,6 @@ pub fn admit_siblings() {
         // Without Yama this fails, and nothing needs admitting.
         let _ = rustix::process::set_ptracer(PTracer::ProcessID(parent));
     }
-}
-
-/// Which way [`copy_across`] moves bytes.
-#[derive(Clone, Copy)]
-pub enum Direction {
-    Read,
-    Write,
 }
 
 /// # Safety

@@ -5,7 +5,6 @@ mod runner;
 mod table;
 
 use std::env;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -145,5 +144,5 @@ fn keep_to_loopback(prefix: &Path) -> Result<()> {
     }
     let mut again = isolated();
     again.arg(env::current_exe()?).args(env::args_os().skip(1)).env(ISOLATED, prefix);
-    Err(again.exec()).context("cannot start again in a network namespace")
+    Err(crate::os::exec(&mut again)).context("cannot start again in a network namespace")
 }

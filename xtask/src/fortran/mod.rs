@@ -57,7 +57,7 @@ pub fn install(build: &Build, prefix: &Path, prototypes: &[Prototype]) -> Result
     let (archive, lib) = (build.output()?.join("libmpi_ffi_fortran.a"), prefix.join("lib"));
     let exports = "MPI*; PMPI*; mpi*; pmpi*; __mpi_*;";
     let more = [&object, &lib.join("libmpi.so"), Path::new("-Wl,-rpath,$ORIGIN")];
-    let shared = link_shared(&archive, SONAME, &symbols.script, exports, &more)?;
+    let shared = link_shared(build, &archive, SONAME, &symbols.script, exports, &more)?;
     write(&lib.join(SONAME), &fs::read(shared)?, 0o755)?;
     LINKS.iter().try_for_each(|name| link(SONAME, &lib.join(name)))?;
 

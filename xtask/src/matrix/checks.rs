@@ -31,6 +31,7 @@ pub const SCRIPTS: &[Script] = &[
     Script { label: "fortran", file: "fortran-checks", seconds: 240 },
     Script { label: "application", file: "application-checks", seconds: 600 },
     Script { label: "package", file: "package-checks", seconds: 900 },
+    Script { label: "platform", file: "platform-checks", seconds: 900 },
 ];
 
 /// Why a check cannot run here.

@@ -2,7 +2,6 @@
 
 use std::env::consts::ARCH;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -61,7 +60,7 @@ impl Wheel<'_> {
                 }
                 Ok(_) if name.contains(".so.") => {}
                 _ if path.is_dir() => self.add_folder(shell, &path, &place)?,
-                _ => self.add(&place, &fs::read(&path)?, path.metadata()?.permissions().mode())?,
+                _ => self.add(&place, &fs::read(&path)?, crate::os::mode(&path.metadata()?))?,
             }
         }
         Ok(())

@@ -71,7 +71,7 @@ fn moved_tree_works(abi: Abi, prefix: &Path, scratch: &Path) -> Result<()> {
     }
     output_of(Command::new("cp").arg("-a").arg(prefix).arg(&moved))?;
     let linked = moved.join("linked-mpicc");
-    std::os::unix::fs::symlink(moved.join("bin").join(abi.mpicc()), &linked)?;
+    crate::os::symlink(moved.join("bin").join(abi.mpicc()), &linked)?;
     let version = output_of(Command::new(&linked).arg("-v"))?;
     ensure!(version.contains(env!("CARGO_PKG_VERSION")), "-v printed {version:?}");
 

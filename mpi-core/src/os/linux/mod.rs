@@ -1,3 +1,4 @@
+pub mod file;
 mod network;
 mod stack;
 mod stalls;
@@ -33,6 +34,11 @@ pub fn enable_fencing_all_threads() -> bool {
 /// Has every running thread of this process pass a full memory fence.
 pub fn fence_all_threads() {
     membarrier(MembarrierCommand::PrivateExpedited).expect("membarrier is registered");
+}
+
+pub fn page_size() -> usize {
+    // SAFETY: it takes only a number.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 pub fn host_name() -> String {

@@ -13,14 +13,7 @@ use rustix::net::{
 use rustix::process::Resource;
 use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
 
-/// What a [`Poller`] reports.
-#[derive(Clone, Copy)]
-pub enum Interest {
-    Readable,
-    Writable,
-    /// Readable, once, until it is asked for again.
-    ReadableOnce,
-}
+use crate::os::Interest;
 
 impl Interest {
     fn flags(self) -> EventFlags {
@@ -186,6 +179,9 @@ pub fn send(stream: &TcpStream, parts: [&[u8]; 2]) -> io::Result<usize> {
 pub fn receive(stream: &TcpStream, room: &mut [u8]) -> io::Result<usize> {
     Ok(rustix::net::recv(stream, room, rustix::net::RecvFlags::empty())?.0)
 }
+
+/// Closing does that, even at exit.
+pub fn finish_sending(_: &TcpStream) {}
 
 /// Text that is equal for exactly those processes that reach each other over loopback.
 pub fn network_name() -> io::Result<String> {

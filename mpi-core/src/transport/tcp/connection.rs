@@ -159,5 +159,6 @@ impl Connection {
     /// Unread bytes would turn the close into a reset, which may discard what has not left yet.
     pub fn discard_input(&mut self) {
         while self.read(Some(&mut [0; 4096])) > 0 {}
+        self.link.stream.get().inspect(|stream| os::finish_sending(stream));
     }
 }

@@ -5,7 +5,14 @@
 #include "dynamic/link.h"
 #include <unistd.h>
 
-static const char *const AWKWARD = "a b='c' $d\n%20";
+static const char *const AWKWARD = "a b='c' $d\n%20 \\\"e\" f\\";
+
+#ifdef _WIN32
+#define realpath(path, room) _fullpath(room, path, 0)
+static const char *const ROOT = "C:\\", SEPARATOR = '\\';
+#else
+static const char *const ROOT = "/", SEPARATOR = '/';
+#endif
 
 static int child(MPI_Comm parent, int argc, char **argv)
 {
@@ -21,7 +28,7 @@ static int child(MPI_Comm parent, int argc, char **argv)
     if (argc > 1) {
         SAME_TEXT(argv[1], AWKWARD);
         SAME_TEXT(argv[2], "");
-        CHECK(getcwd(folder, sizeof folder) && !strcmp(folder, "/"), "wdir was ignored");
+        CHECK(getcwd(folder, sizeof folder) && !strcmp(folder, ROOT), "wdir was ignored");
     }
     MPI_Bcast(&parents, 1, MPI_INT, 0, parent);
     exercise(parent, parents);
@@ -69,11 +76,11 @@ int main(int argc, char **argv)
     MPI_Comm_spawn(rank == root ? argv[0] : NULL, MPI_ARGV_NULL, rank == root ? 2 : -5, MPI_INFO_NULL, root, WORLD, &comm, codes);
     raise_children(comm, 2, codes);
 
-    char *folder = realpath(argv[0], NULL), *name = strrchr(folder, '/');
+    char *folder = realpath(argv[0], NULL), *name = strrchr(folder, SEPARATOR);
     *name++ = 0;
     MPI_Info info;
     MPI_Info_create(&info);
-    MPI_Info_set(info, "path", folder), MPI_Info_set(info, "wdir", "/"), MPI_Info_set(info, "host", "localhost");
+    MPI_Info_set(info, "path", folder), MPI_Info_set(info, "wdir", ROOT), MPI_Info_set(info, "host", "localhost");
     char *commands[] = {argv[0], name}, **arguments[] = {(char *[]){NULL}, (char *[]){(char *)AWKWARD, "", NULL}};
     MPI_Comm_spawn_multiple(2, commands, arguments, (int[]){1, 2}, (MPI_Info[]){MPI_INFO_NULL, info}, 0, WORLD, &comm, codes);
     raise_children(comm, 3, codes);

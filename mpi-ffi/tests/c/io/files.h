@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifndef O_BINARY
+#define O_BINARY 0
+#endif
+
 #define NO_INFO MPI_INFO_NULL
 #define NEW (MPI_MODE_CREATE | MPI_MODE_RDWR)
 
@@ -52,7 +56,7 @@ static inline MPI_File open_temporary(MPI_Info info)
 /* What the file holds, read without MPI. Returns its length. */
 static inline long read_plainly(void *room, long capacity)
 {
-    int descriptor = open(path, O_RDONLY);
+    int descriptor = open(path, O_RDONLY | O_BINARY);
     long length = read(descriptor, room, capacity);
     CHECK(length >= 0 && close(descriptor) == 0, "cannot read %s", path);
     return length;
@@ -60,7 +64,7 @@ static inline long read_plainly(void *room, long capacity)
 
 static inline void write_plainly(const void *bytes, long length)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT, 0600);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_BINARY, 0600);
     CHECK(write(descriptor, bytes, length) == length && ftruncate(descriptor, length) == 0 &&
               close(descriptor) == 0,
           "cannot write %s", path);

@@ -138,7 +138,7 @@ static void long_with_gaps(void)
 static void alignments(void)
 {
     enum { BYTES = 600000, PAGE = 4096 };
-    char *memory = aligned_alloc(PAGE, 150 * PAGE);
+    char *room = zeroed(151, PAGE), *memory = room + -(uintptr_t)room % PAGE;
     MPI_File_set_size(file, 0);
     MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", NO_INFO);
     MPI_File_write_all(file, fill(memory, BYTES, 1), rank == 0 ? BYTES : 0, MPI_BYTE, &status);
@@ -148,7 +148,7 @@ static void alignments(void)
         COUNT_IS(status, MPI_BYTE, BYTES);
         HOLDS(memory + shift, BYTES, 1);
     }
-    free(memory);
+    free(room);
 }
 
 int main(void)

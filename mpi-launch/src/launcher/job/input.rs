@@ -1,14 +1,13 @@
 //! Carries standard input to a rank on another host.
 
-use std::fs::File;
 use std::io::{self, Read};
 
 use crate::launcher::channel::{CHUNK, HostId, Message};
 use crate::launcher::site::Site;
-use crate::os::stream::{self, Watch};
+use crate::os::stream::{self, Conduit, Watch};
 
 pub struct Input {
-    file: File,
+    file: Conduit,
     host: HostId,
     process: u32,
     /// Whether the rank has yet to take the last piece.

@@ -14,7 +14,6 @@ mod votes;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read};
 use std::time::{Duration, Instant};
@@ -34,7 +33,7 @@ use crate::fate::Family;
 use crate::names::Names;
 use crate::os::process;
 use crate::os::signal::{Arrival, Signal, Signals};
-use crate::os::stream::{self, Watch};
+use crate::os::stream::{self, Conduit, Watch};
 use crate::pmi::server::Phase;
 
 /// How long ranks have to end by themselves once their time is up, and other hosts to say so.
@@ -70,7 +69,7 @@ struct Job {
     outputs: Vec<Output>,
     input: Option<Input>,
     /// The socket of the process that we serve as a helper, until it finalizes.
-    parent: Option<File>,
+    parent: Option<Conduit>,
     /// The first thing that went wrong.
     failure: Option<Failure>,
     /// The first exit that ranks which use MPI cannot do without.

@@ -1,12 +1,10 @@
 //! Writes merged output without ever blocking on its reader.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::AsFd;
 
 use super::merger::Merger;
 use crate::launcher::channel::{Message, Stream};
-use crate::os::stream::{self, Watch};
+use crate::os::stream::{self, Conduit, Watch};
 
 /// Ranks are held when this much output is unwritten, and let go at a quarter of it.
 const MAX_BACKLOG: usize = 1 << 20;
@@ -15,13 +13,13 @@ const MAX_BACKLOG: usize = 1 << 20;
 pub struct Output {
     pub merger: Merger,
     /// Gone once a write has failed.
-    file: Option<File>,
+    file: Option<Conduit>,
     write_size: usize,
     holding: bool,
 }
 
 impl Output {
-    pub fn new(destination: impl AsFd, label: bool) -> io::Result<Self> {
+    pub fn new(destination: impl stream::Standard, label: bool) -> io::Result<Self> {
         let file = stream::own(destination)?;
         let write_size = stream::safe_write_size(&file)?;
         Ok(Self { merger: Merger::new(label), file: Some(file), write_size, holding: false })

@@ -1,6 +1,5 @@
 //! The ssh or `srun` that leads to another host's agent.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Child, Command};
@@ -9,7 +8,7 @@ use std::time::{Duration, Instant};
 use crate::launcher::channel::{BEAT, Batch, Channel, GREETING, Message, VERSION};
 use crate::launcher::order::Route;
 use crate::os::process;
-use crate::os::stream::{self, Watch};
+use crate::os::stream::{self, Conduit, Watch};
 
 /// How much is kept of what the program says.
 const MAX_SAID: usize = 4096;
@@ -24,7 +23,7 @@ pub struct Link {
     process: Child,
     /// Gone once it has closed.
     pub channel: Option<Channel>,
-    errors: Option<File>,
+    errors: Option<Conduit>,
     /// The end of its standard error, and of the output of login scripts.
     said: Vec<u8>,
     noise: Vec<u8>,
@@ -43,14 +42,13 @@ impl Link {
         let path = Path::new(route.command.first().ok_or("there is no command")?);
         let program = path.file_name().unwrap_or_default().display().to_string();
         let start = || {
-            let (ours, theirs) = stream::socket_pair()?;
             let (errors, their_errors) = stream::capture(None)?;
             let mut command = Command::new(path);
-            command.args(&route.command[1..]).stdin(theirs.try_clone()?).stdout(theirs);
+            let (input, output) = stream::converse(command.args(&route.command[1..]))?;
             for name in &route.hidden {
                 command.env_remove(name);
             }
-            let channel = Channel::new(ours, None)?;
+            let channel = Channel::new(input, output)?;
             io::Result::Ok((process::start_apart(command.stderr(their_errors))?, channel, errors))
         };
         let (process, channel, errors) = start()

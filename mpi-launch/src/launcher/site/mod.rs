@@ -205,14 +205,12 @@ impl Site {
 
     fn fork_relay(&mut self) -> io::Result<u32> {
         let (ours, theirs) = stream::socket_pair()?;
-        let (ours, theirs) = (Channel::new(ours, None)?, Channel::new(theirs, None)?);
+        let (mut ours, theirs) = (Some(Channel::new(ours, None)?), Channel::new(theirs, None)?);
+        // Every channel must close when the process that holds it dies.
+        let shed = || drop((ours.take(), mem::take(&mut self.relays), mem::take(&mut self.links)));
         // SAFETY: whoever made the site has promised one thread.
-        let Some(pid) = (unsafe { process::fork() })? else {
-            // Every channel must close when the process that holds it dies.
-            drop((ours, mem::take(&mut self.relays), mem::take(&mut self.links)));
-            std::process::exit(relay::run(theirs).is_err().into());
-        };
-        self.relays.insert(pid, Relay { channel: ours, running: 0 });
+        let pid = unsafe { process::branch(shed, move || relay::run(theirs).is_ok()) }?;
+        self.relays.extend(ours.map(|channel| (pid, Relay { channel, running: 0 })));
         Ok(pid)
     }
 

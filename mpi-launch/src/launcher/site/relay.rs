@@ -1,15 +1,13 @@
 //! The process that starts ranks and holds their descriptors.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
 
 use super::line::Line;
 use crate::launcher::channel::{CHUNK, Channel, HERE, Message, Stream};
 use crate::launcher::order::{Block, Member};
 use crate::os::process::{self, Launch, Reaped, Word};
 use crate::os::signal::{Signal, Signals};
-use crate::os::stream::{self, Watch};
+use crate::os::stream::{self, Conduit, Watch};
 use crate::os::{CpuMask, host};
 use crate::record::Record;
 
@@ -21,7 +19,7 @@ struct Rank {
     number: u32,
     pid: Option<u32>,
     pmi: Line,
-    outputs: [Option<File>; 2],
+    outputs: [Option<Conduit>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -39,7 +37,7 @@ struct Relay {
     children: Signals,
     ranks: Vec<Rank>,
     /// The pipe to the one rank that reads input from another host, and what it has yet to take.
-    input: Option<File>,
+    input: Option<Conduit>,
     unread: Vec<u8>,
     held: [bool; 2],
     /// Whether the process above us has gone.
@@ -80,7 +78,7 @@ struct Prepared {
     arguments: Vec<Word>,
     environment: Vec<Word>,
     directory: Option<Word>,
-    no_input: File,
+    no_input: stream::Inherited,
 }
 
 impl Prepared {
@@ -132,7 +130,7 @@ impl Relay {
         let (input, their_input) =
             (reads && block.is_remote).then(stream::feed).transpose()?.unzip();
         let place = [
-            format!("PMI_FD={}", process::inherited_number(their_pmi.as_fd())),
+            format!("PMI_FD={}", process::inherited_number(&their_pmi)),
             format!("PMI_RANK={}", member.rank),
             format!("PMI_SIZE={}", common.size),
             format!("MPI_LOCALRANKID={}", member.local_rank),
@@ -148,15 +146,11 @@ impl Relay {
             ],
             directory: prepared.directory.as_ref(),
             stdio: [
-                if reads {
-                    their_input.as_ref().map(AsFd::as_fd)
-                } else {
-                    Some(prepared.no_input.as_fd())
-                },
-                Some(their_out.as_fd()),
-                Some(their_err.as_ref().unwrap_or(&their_out).as_fd()),
+                if reads { their_input.as_ref() } else { Some(&prepared.no_input) },
+                Some(&their_out),
+                Some(their_err.as_ref().unwrap_or(&their_out)),
             ],
-            keep: their_pmi.as_fd(),
+            keep: &their_pmi,
             cpus: (!cpus.is_empty()).then(|| CpuMask::of(&cpus)),
         };
         let (number, pid) = (common.first + member.rank, Some(launch.spawn()?));

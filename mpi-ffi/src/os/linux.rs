@@ -1,5 +1,3 @@
-//! Calls to the C library of the program that loaded us.
-
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int, c_void};
 use std::io;
 use std::net::TcpStream;

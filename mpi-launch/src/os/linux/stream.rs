@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io;
+pub use std::os::fd::AsFd as Standard;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::process::Command;
 use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -14,6 +16,10 @@ use rustix::termios::{self, OptionalActions, OutputModes, Winsize};
 
 /// One end of a connection between two processes.
 pub type Socket = UnixStream;
+/// A stream that can be watched.
+pub type Conduit = File;
+/// The end of a stream that a new process gets.
+pub type Inherited = OwnedFd;
 
 /// A connection whose first end never blocks, and whose second is for a rank to inherit.
 pub fn rank_socket() -> io::Result<(Socket, OwnedFd)> {
@@ -27,6 +33,13 @@ pub fn rank_socket() -> io::Result<(Socket, OwnedFd)> {
 pub fn socket_pair() -> io::Result<(File, File)> {
     let (one, other) = Socket::pair()?;
     Ok((OwnedFd::from(one).into(), OwnedFd::from(other).into()))
+}
+
+/// Gives `command` its input and output. Returns the end to read, which is also the end to write.
+pub fn converse(command: &mut Command) -> io::Result<(File, Option<File>)> {
+    let (ours, theirs) = socket_pair()?;
+    command.stdin(theirs.try_clone()?).stdout(theirs);
+    Ok((ours, None))
 }
 
 /// Makes reads and writes fail rather than wait.
@@ -89,8 +102,8 @@ fn terminal((rows, columns): (u32, u32)) -> io::Result<(OwnedFd, OwnedFd)> {
 }
 
 /// An input that is always at its end.
-pub fn empty_input() -> io::Result<File> {
-    File::open("/dev/null")
+pub fn empty_input() -> io::Result<OwnedFd> {
+    Ok(File::open("/dev/null")?.into())
 }
 
 /// Whether two descriptors lead to the same place.

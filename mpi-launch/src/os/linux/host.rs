@@ -1,5 +1,6 @@
 //! What this host is made of.
 
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
@@ -9,6 +10,9 @@ use std::sync::OnceLock;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// The variables that describe a host, and so are not passed to another.
+pub const VARIABLES: &str = "HOSTNAME SSH_AUTH_SOCK";
 
 /// The limit on descriptors that we were started with, if we have raised it.
 static INHERITED_LIMIT: OnceLock<Rlimit> = OnceLock::new();
@@ -67,4 +71,19 @@ pub fn explain(cause: io::Error) -> String {
 /// Whether `path` is a file that this user may run.
 pub fn is_executable(path: &Path) -> bool {
     path.is_file() && access(path, Access::EXEC_OK).is_ok()
+}
+
+/// The one spelling of a variable's name.
+pub fn variable_name(name: OsString) -> OsString {
+    name
+}
+
+/// A program's path as a word for the shell of another host.
+pub fn shell_word(path: &OsStr) -> io::Result<OsString> {
+    Ok(super::text(&shlex::bytes::try_quote(path.as_encoded_bytes()).map_err(io::Error::other)?))
+}
+
+/// The words of a line in a file of options, unless a quote is left open.
+pub fn split_words(line: &str) -> Option<Vec<String>> {
+    shlex::split(line)
 }

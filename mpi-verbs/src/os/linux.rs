@@ -1,5 +1,3 @@
-//! Calls to Linux.
-
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

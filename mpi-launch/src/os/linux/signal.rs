@@ -6,6 +6,8 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
 use std::{fmt, mem, ptr};
 
+pub use crate::os::processes::Arrival;
+
 /// A signal's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(pub i32);
@@ -82,13 +84,6 @@ fn mask(how: i32, set: &libc::sigset_t) {
 pub(super) fn reset() {
     Signal::BROKEN_PIPE.set_default();
     mask(libc::SIG_SETMASK, &set_of([]));
-}
-
-/// A signal that has arrived.
-pub struct Arrival {
-    pub signal: Signal,
-    /// Whether a key press caused it, so that the whole process group has it too.
-    pub from_keyboard: bool,
 }
 
 /// A descriptor on which blocked signals arrive.

@@ -1,7 +1,7 @@
 //! Starting, finding and collecting processes.
 
 use std::ffi::{CString, OsStr, c_char, c_int, c_void};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
@@ -13,6 +13,7 @@ use rustix::process::{self, Pid, WaitOptions};
 
 use super::signal::{self, Signal};
 use super::{CpuMask, host};
+pub use crate::os::processes::{Exit, Launch, Reaped};
 
 /// Text in the form that a new program receives it.
 pub struct Word(CString);
@@ -21,27 +22,6 @@ impl Word {
     pub fn new(text: impl AsRef<OsStr>) -> io::Result<Self> {
         Ok(Self(CString::new(text.as_ref().as_bytes())?))
     }
-}
-
-/// How a process ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Code(u8),
-    Signal(Signal),
-}
-
-/// Everything that a rank is started with.
-pub struct Launch<'a> {
-    pub path: &'a Word,
-    pub arguments: &'a [Word],
-    /// `NAME=value` pairs: those common to many ranks, and the rank's own.
-    pub environment: [&'a [Word]; 2],
-    pub directory: Option<&'a Word>,
-    /// Standard input, output and error; `None` is inherited.
-    pub stdio: [Option<BorrowedFd<'a>>; 3],
-    /// A descriptor to leave open.
-    pub keep: BorrowedFd<'a>,
-    pub cpus: Option<CpuMask>,
 }
 
 /// What the child reads, and where it reports, while it runs in our memory.
@@ -112,20 +92,23 @@ impl Handover<'_> {
 }
 
 /// The number by which a child knows a descriptor that it inherits.
-pub fn inherited_number(fd: BorrowedFd<'_>) -> i32 {
+pub fn inherited_number(fd: &OwnedFd) -> i32 {
     fd.as_raw_fd()
 }
 
-/// Copies this process. Gives the copy's id here, and `None` in the copy.
+/// Has a copy of this process `shed` what it must not hold, and then `run`. Gives the copy's id.
 ///
 /// # Safety
 /// The process has one thread.
-pub unsafe fn fork() -> io::Result<Option<u32>> {
+pub unsafe fn branch(shed: impl FnOnce(), run: impl FnOnce() -> bool) -> io::Result<u32> {
     // SAFETY: with one thread, no lock is held in the copy.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
-        0 => Ok(None),
-        pid => Ok(Some(pid as u32)),
+        0 => {
+            shed();
+            std::process::exit((!run()).into())
+        }
+        pid => Ok(pid as u32),
     }
 }
 
@@ -134,13 +117,6 @@ pub unsafe fn fork() -> io::Result<Option<u32>> {
 pub fn become_guardian() -> io::Result<()> {
     rustix::thread::set_name(c"tutti-relay")?;
     Ok(process::set_child_subreaper(Some(process::getpid()))?)
-}
-
-/// What there is to collect among our children.
-pub enum Reaped {
-    Child(u32, Exit),
-    AllRunning,
-    NoChildren,
 }
 
 /// Collects one child that has ended, without waiting.

@@ -11,19 +11,10 @@ use std::ptr::null_mut;
 use rustix::fs::{AtFlags, OFlags, StatxFlags};
 use rustix::mm::{MapFlags, ProtFlags};
 
+pub use crate::os::FileSystem;
+
 /// The most pieces that [`scatter`] takes: the kernel's `UIO_MAXIOV`.
 pub const MOST_PIECES: usize = 1024;
-
-/// How a file system caches.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FileSystem {
-    /// Only this host has it, and its mappings and writes share one page cache.
-    Local,
-    /// Each host has a cache that others' writes do not reach.
-    Nfs,
-    /// Any other, which is taken to follow POSIX, as Lustre and GPFS do.
-    Other,
-}
 
 impl FileSystem {
     fn of(status: rustix::io::Result<rustix::fs::StatFs>) -> Self {

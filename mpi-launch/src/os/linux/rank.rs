@@ -52,6 +52,11 @@ pub fn library_of_ancestors(name: &str) -> Option<PathBuf> {
     })
 }
 
+/// Makes others' locks on a file fail while it is open, if its file system has locks.
+pub fn hold(file: &File) {
+    let _ = file.try_lock();
+}
+
 /// Creates a new file, and the folders above it, for this user alone.
 pub fn create_private(path: &Path) -> io::Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
