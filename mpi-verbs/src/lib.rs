@@ -9,6 +9,6 @@ pub mod plugin;
 
 pub use device::{Access, Address, Device};
 pub use endpoint::{
-    Config, Direction, Endpoint, Header, Mishap, Peer, Pin, Proof, RemoteAddress, Ticket,
+    Config, Direction, Endpoint, Header, Mishap, Peer, Pin, Proof, Prover, RemoteAddress, Ticket,
 };
 pub use os::{has_active_port, locked_memory_limit};

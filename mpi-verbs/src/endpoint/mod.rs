@@ -27,8 +27,10 @@ const PROBES: usize = 64;
 
 /// The number of a process. They should be dense, since each takes a word in a table.
 pub type Peer = u32;
-/// What [`Config::prove`] makes.
+/// What a [`Prover`] makes.
 pub type Proof = [u8; 32];
+/// A keyed hash.
+pub type Prover = Box<dyn Fn(&[u8]) -> Proof + Send>;
 
 /// What travels with each packet, besides its bytes. The meaning is the caller's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,8 +45,8 @@ pub struct Header {
 pub struct Config {
     /// Below 2³¹.
     pub own: Peer,
-    /// A keyed hash that all endpoints of the job share. Calls without it are ignored.
-    pub prove: Box<dyn Fn(&[u8]) -> Proof + Send>,
+    /// The same for all endpoints of the job. Calls without its proof are ignored.
+    pub prove: Prover,
     /// See [`locked_memory_limit`](crate::locked_memory_limit).
     pub locked_limit: Option<usize>,
 }
