@@ -57,6 +57,7 @@ const GROUPS: &[Group] = &[
     Group { name: "odd", ranks: |_| vec![3, 5, 7] },
     Group { name: "requests", ranks: |_| vec![2] },
     Group { name: "objects", ranks: |_| vec![2] },
+    Group { name: "growth", ranks: |_| vec![2] },
     Group { name: "start", ranks: |cores| vec![2, 16 * cores] },
 ];
 
