@@ -2,6 +2,7 @@
 //!
 //! Copy and delete callbacks may call MPI, even on the same object, so none runs under a lock.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -48,7 +49,32 @@ impl<T> Clone for Keyval<T> {
     }
 }
 
-type Entries<T> = Vec<(Keyval<T>, usize)>;
+struct Entries<T> {
+    /// By numbers that grow with each that is set.
+    in_order: BTreeMap<u64, (Keyval<T>, usize)>,
+    numbers: BTreeMap<KeyId, u64>,
+}
+
+impl<T> Entries<T> {
+    fn get(&self, key: KeyId) -> Option<&(Keyval<T>, usize)> {
+        self.in_order.get(self.numbers.get(&key)?)
+    }
+
+    fn insert(&mut self, key: Keyval<T>, value: usize) {
+        let number = self.in_order.last_key_value().map_or(0, |(last, _)| last + 1);
+        // Another thread, or a delete callback, may have set the key meanwhile.
+        if let Some(earlier) = self.numbers.insert(key.id(), number) {
+            self.in_order.remove(&earlier);
+        }
+        self.in_order.insert(number, (key, value));
+    }
+
+    fn remove(&mut self, key: KeyId) {
+        if let Some(number) = self.numbers.remove(&key) {
+            self.in_order.remove(&number);
+        }
+    }
+}
 
 /// The attributes of one object of type `T`, oldest first.
 ///
@@ -58,29 +84,27 @@ pub struct Attributes<T>(Mutex<Entries<T>>);
 impl<T> Attributes<T> {
     /// An empty set.
     pub const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self(Mutex::new(Entries { in_order: BTreeMap::new(), numbers: BTreeMap::new() }))
     }
 
     /// The value stored under `key`.
     pub fn get(&self, key: KeyId) -> Option<usize> {
-        self.find(key).map(|(_, value)| value)
+        self.entries().get(key).map(|&(_, value)| value)
     }
 
     /// Stores `value`, after deleting the key's previous value.
     pub fn set(&self, owner: &T, key: &Keyval<T>, value: usize) -> Result<()> {
         self.delete(owner, key.id())?;
-        let mut entries = self.entries();
-        // Another thread, or the delete callback, may have set the key meanwhile.
-        entries.retain(|(known, _)| known.id() != key.id());
-        entries.push((key.clone(), value));
+        self.entries().insert(key.clone(), value);
         Ok(())
     }
 
     /// Deletes the value under `key`, if there is one. It stays if its callback fails.
     pub fn delete(&self, owner: &T, key: KeyId) -> Result<()> {
-        if let Some((keyval, value)) = self.find(key) {
+        let entry = self.entries().get(key).cloned();
+        if let Some((keyval, value)) = entry {
             (keyval.0.delete)(owner, key, value)?;
-            self.entries().retain(|(known, _)| known.id() != key);
+            self.entries().remove(key);
         }
         Ok(())
     }
@@ -96,21 +120,17 @@ impl<T> Attributes<T> {
     /// Runs the copy callbacks, and adds what they give to `duplicate`, the set of a new object.
     /// After a failure, `duplicate` holds the values copied so far.
     pub fn copy_to(&self, owner: &T, duplicate: &Self) -> Result<()> {
-        let entries = self.entries().clone();
+        let entries = Vec::from_iter(self.entries().in_order.values().cloned());
         for (key, value) in entries {
             if let Some(copy) = (key.0.copy)(owner, key.id(), value)? {
-                duplicate.entries().push((key, copy));
+                duplicate.entries().insert(key, copy);
             }
         }
         Ok(())
     }
 
     fn newest(&self) -> Option<KeyId> {
-        self.entries().last().map(|(key, _)| key.id())
-    }
-
-    fn find(&self, key: KeyId) -> Option<(Keyval<T>, usize)> {
-        self.entries().iter().find(|(known, _)| known.id() == key).cloned()
+        self.entries().in_order.last_key_value().map(|(_, (key, _))| key.id())
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries<T>> {
@@ -127,6 +147,9 @@ impl<T> Default for Attributes<T> {
 impl<T> fmt::Debug for Attributes<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries = self.entries();
-        formatter.debug_map().entries(entries.iter().map(|(key, value)| (key.id(), value))).finish()
+        formatter
+            .debug_map()
+            .entries(entries.in_order.values().map(|(key, value)| (key.id(), value)))
+            .finish()
     }
 }

@@ -4,13 +4,14 @@
 //! its ranks count the same calls, and so set up slots in the same one.
 
 use std::cell::UnsafeCell;
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::task::Poll;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::task::{Poll, Waker};
 
 use mpi_coll::Reduction;
 use mpi_coll::node::{Geometry, Node};
@@ -141,11 +142,30 @@ enum Memory {
 struct Queue {
     issued: AtomicU32,
     serving: AtomicU32,
+    /// The tasks behind the next in line, by ticket. That one watches for itself.
+    resting: Mutex<BTreeMap<u32, Waker>>,
     memory: UnsafeCell<Memory>,
 }
 
 // SAFETY: only the operation whose ticket is being served reaches `memory`.
 unsafe impl Sync for Queue {}
+
+impl Queue {
+    #[inline(never)]
+    fn poll_turn(&self, ticket: u32, waker: &Waker) -> Poll<()> {
+        let mut resting = self.resting.lock().unwrap_or_else(PoisonError::into_inner);
+        match ticket.wrapping_sub(self.serving.load(Acquire)) {
+            0 => {
+                resting.remove(&ticket);
+                resting.remove(&ticket.wrapping_add(1)).into_iter().for_each(Waker::wake);
+                return Poll::Ready(());
+            }
+            2.. if Runtime::is_task(waker) => drop(resting.insert(ticket, waker.clone())),
+            _ => waker.wake_by_ref(),
+        }
+        Poll::Pending
+    }
+}
 
 /// An operation's place in the queue. Dropped before it [arrives](Self::arrives), it blocks those behind it.
 pub(super) struct Turn<'a> {
@@ -171,7 +191,7 @@ impl Turn<'_> {
         urgent: Option<(usize, &dyn Reduction)>,
     ) -> mpi_coll::Result<Option<&Node<HostSlots>>> {
         if !self.has_come() {
-            watch(false, || self.has_come().then_some(())).await;
+            poll_fn(|context| self.queue.poll_turn(self.ticket, context.waker())).await;
         }
         // SAFETY: it is this operation's turn, until `self` is dropped.
         let memory = unsafe { &mut *self.queue.memory.get() };
