@@ -56,7 +56,7 @@ fn path_of(name: &Path) -> &Path {
 }
 
 pub fn delete(name: &Path) -> Result<()> {
-    std::fs::remove_file(path_of(name)).map_err(|cause| failure("delete", name, &cause))
+    os::remove_file(path_of(name)).map_err(|cause| failure("delete", name, &cause))
 }
 
 fn open(path: &Path, mode: Mode, permissions: u32, is_first: bool) -> io::Result<File> {
@@ -222,6 +222,6 @@ impl Storage {
     }
 
     pub fn delete(&self) -> Result<()> {
-        self.explain("delete", std::fs::remove_file(&self.path))
+        self.explain("delete", os::remove_file(&self.path))
     }
 }

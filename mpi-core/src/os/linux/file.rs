@@ -1,5 +1,6 @@
 //! Files on Linux.
 
+pub use std::fs::remove_file;
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! Files on Windows.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::ops::Range;
 use std::os::windows::fs::FileExt;
@@ -37,6 +37,15 @@ impl FileSystem {
             _ => Self::Other,
         }
     }
+}
+
+/// Frees the name at once. Some file systems would keep it until every rank has closed the file.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    let aside = path.with_file_name(format!(".tutti-{:016x}", getrandom::u64()?));
+    if !path.is_file() || fs::rename(path, &aside).is_err() {
+        return fs::remove_file(path);
+    }
+    fs::remove_file(&aside).inspect_err(|_| drop(fs::rename(&aside, path)))
 }
 
 /// A new file gets the rights that its folder passes on.
