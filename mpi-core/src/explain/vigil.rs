@@ -103,12 +103,9 @@ impl Sleepers {
         if self.waits.is_empty() || ERRANDS.load(SeqCst) > 0 || runtime.has_outsiders() {
             return None;
         }
-        let mut engine = runtime.engine();
-        let transports = &mut engine.transports;
-        if !transports.is_flushed() || transports.network().is_some_and(|it| it.is_sending()) {
+        if runtime.engine().transports.is_sending() {
             return None;
         }
-        drop(engine);
         let is_asleep = |thread| self.waits.iter().any(|&(sleeper, _)| sleeper == thread);
         let turns = if HAS_CALLING_THREADS.load(Relaxed) {
             os::turns_of_blocked_threads(is_asleep)?

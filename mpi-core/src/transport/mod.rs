@@ -286,6 +286,12 @@ impl Transports {
         self.fabric().inspect(|fabric| fabric.say_goodbye());
     }
 
+    /// Whether anything is known to be on its way to another host.
+    pub fn is_sending(&mut self) -> bool {
+        self.network().is_some_and(|network| network.is_sending())
+            || self.fabric().is_some_and(|fabric| fabric.is_sending())
+    }
+
     /// Whether nothing would be lost if the links were closed.
     pub fn is_flushed(&mut self) -> bool {
         self.network().is_none_or(|network| network.is_flushed())

@@ -273,6 +273,11 @@ impl Endpoint {
         }
     }
 
+    /// Whether anything has yet to be posted, or to give a completion that is due.
+    pub fn is_sending(&self) -> bool {
+        self.port.in_flight > self.port.unsignalled || self.is_busy()
+    }
+
     /// Whether, after the farewell, all has been delivered that any peer could still want.
     pub fn may_close(&self) -> bool {
         self.port.in_flight == 0 && !self.is_busy() && self.port.mishaps.is_empty()

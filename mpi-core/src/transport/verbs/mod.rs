@@ -239,6 +239,10 @@ impl Fabric {
         self.shared.with(Endpoint::say_farewell);
     }
 
+    pub fn is_sending(&self) -> bool {
+        self.shared.with(|endpoint| endpoint.is_sending()) == Some(true)
+    }
+
     pub fn is_flushed(&self) -> bool {
         self.shared.with(|endpoint| endpoint.may_close()) != Some(false)
     }
