@@ -87,13 +87,16 @@ fn another_call_or_root_in_shared_memory_is_named() {
                     }
                     Ok(())
                 });
-            let posts = |rank| calls[usize::from(signature(rank))] != (Bcast, 0) || rank == 0;
-            let posts = |rank| posts(rank) && (signature(rank) != 4 || rank == 1);
-            let waits = |rank| signature(rank) != 2 || rank == 0;
-            // A difference shows where one side posts, and the other looks at the same place.
-            let shows = (0..ranks).all(posts) && (0..ranks).any(waits)
-                || (0..ranks).any(|root| matches!((signature(root), root), (3, 0) | (4, 1)))
-                    && (0..ranks).all(waits);
+            let call = |rank| calls[usize::from(signature(rank))];
+            let is_root = |rank| call(rank).1 == 2 * rank as u64;
+            let posts = |rank| call(rank).0 != Bcast || is_root(rank);
+            let looks = |rank| call(rank).0 != Reduce || is_root(rank);
+            // A difference shows to a rank that looks where the other side has posted.
+            let is_seen = |root| (0..ranks).any(|rank| looks(rank) && call(rank) != call(root));
+            let shows = match (0..ranks).find(|&rank| call(rank).0 == Bcast && is_root(rank)) {
+                Some(root) => is_seen(root),
+                None => (0..ranks).all(posts),
+            };
             assert!(named.get() || !shows, "{pair:?} on rank {odd} of {ranks}");
         }
     }
