@@ -266,7 +266,8 @@ impl Job {
         let mut verdict = Verdict::new(&who, world.server.phase(process - world.first), exit);
         if self.reader_has_left && exit == Exit::Signal(Signal::BROKEN_PIPE) {
             // As in any pipeline, that is no news.
-            verdict.failure.iter_mut().for_each(|failure| failure.line.clear());
+            let failures = [&mut verdict.failure, &mut verdict.fatal_to_mpi];
+            failures.into_iter().flatten().for_each(|failure| failure.line.clear());
         }
         match (verdict.failure, verdict.fatal_to_mpi) {
             (_, Some(failure)) if is_awaited || verdict.fatal && !keeps_going => {
