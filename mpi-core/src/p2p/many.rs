@@ -104,30 +104,17 @@ pub trait RequestList {
 
 fn collect(list: &mut (impl RequestList + ?Sized), most: usize, consumes: bool) -> Result<Found> {
     let (mut ended, mut is_any_active) = (0, false);
-    // A batch at a time, since taking the lock for each request would be most of the work.
-    let mut batch = [None; u32::BITS as usize];
-    for first in (0..list.count()).step_by(batch.len()) {
-        let batch = &mut batch[..(list.count() - first).min(u32::BITS as usize)];
-        let mut present = 0_u32;
-        for (place, request) in batch.iter_mut().enumerate() {
-            *request = list.request(first + place);
-            present |= u32::from(request.is_some()) << place;
-        }
-        let running = if present.count_ones() > 1 { Request::plainly_running(batch) } else { 0 };
-        is_any_active |= running != 0;
-        let mut others = present & !running;
-        while let Some(&Some(request)) = batch.get(others.trailing_zeros() as usize) {
-            let (index, stage) = (first + others.trailing_zeros() as usize, request.stage()?);
-            others &= others - 1;
-            is_any_active |= stage != Stage::Inactive;
-            if stage == Stage::Complete
-                && let Some(completion) = request.conclude(consumes)?
-            {
-                list.report(index, completion);
-                ended += 1;
-                if ended == most {
-                    return Ok(Found::Ended(ended));
-                }
+    for index in 0..list.count() {
+        let Some(request) = list.request(index) else { continue };
+        let stage = request.stage()?;
+        is_any_active |= stage != Stage::Inactive;
+        if stage == Stage::Complete
+            && let Some(completion) = request.conclude(consumes)?
+        {
+            list.report(index, completion);
+            ended += 1;
+            if ended == most {
+                break;
             }
         }
     }

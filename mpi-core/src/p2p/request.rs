@@ -150,17 +150,6 @@ impl Request {
         Ok(Stage::Complete)
     }
 
-    /// A bit for each of `requests` that is a send or receive and is certain to be under way.
-    pub(super) fn plainly_running(requests: &[Option<Self>]) -> u32 {
-        let mut engine = Runtime::get().engine();
-        let mut is_running = |request: Self| {
-            let slot = engine.requests().live(request.0);
-            slot.is_some_and(|slot| !slot.is_complete && !matches!(slot.role, Role::Managed(_)))
-        };
-        let bits = requests.iter().rev().map(|request| request.is_some_and(&mut is_running));
-        if is_troubled() { 0 } else { bits.fold(0, |all, bit| all << 1 | u32::from(bit)) }
-    }
-
     /// How it ended, if it has. With `consumes`, that also frees it or makes it inactive.
     #[inline(always)]
     pub(crate) fn conclude(self, consumes: bool) -> Result<Option<Completion>> {

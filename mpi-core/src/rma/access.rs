@@ -1,7 +1,7 @@
 //! Put, get and the accumulates: their checks, and the choice between memory and messages.
 
 use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 
 use mpi_shm::copy::bulk;
 
@@ -105,7 +105,6 @@ impl Window {
         {
             // SAFETY: both are that long, and the caller rules out conflicts.
             unsafe { bulk(place, from, len) };
-            self.has_stored.store(true, Release);
             return Ok(Issued::OVER);
         }
         self.issue(&mut Action::Put(origin.data), target)
@@ -150,9 +149,6 @@ impl Window {
             // SAFETY: all three are that long, and the caller rules out conflicts.
             && unsafe { self.state.update_run(control, &rule, place, len, operand, result) }
         {
-            if !rule.fits_instruction(place, len) {
-                self.has_stored.store(true, Release);
-            }
             return Ok(Issued::OVER);
         }
         // With nothing to combine, the type need not suit the operation.
@@ -269,7 +265,6 @@ impl Window {
         };
         // SAFETY: the span is within the part, and the caller rules out conflicts.
         self.carry_out(action, control, &mut unsafe { elements_at(base, count, datatype) }?, len);
-        self.has_stored.store(true, Release);
         Ok(Issued::OVER)
     }
 }

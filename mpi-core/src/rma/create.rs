@@ -165,7 +165,6 @@ impl Window {
             state,
             epoch: Default::default(),
             flushes: Default::default(),
-            has_stored: Default::default(),
             locks_held: Default::default(),
             deferred: Default::default(),
             started: Default::default(),

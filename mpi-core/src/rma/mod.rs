@@ -24,7 +24,7 @@ mod watch;
 mod wire;
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use mpi_shm::{Block, Doorbell, Remote, View};
@@ -78,8 +78,6 @@ pub struct Window {
     epoch: AtomicU8,
     /// Counts flushes, roughly.
     flushes: AtomicU32,
-    /// Whether an operation has made plain stores since the last fence. It is set after them.
-    has_stored: AtomicBool,
     locks_held: AtomicU32,
     /// For each thread, the last rank on another host that it has locked, but perhaps not got yet.
     deferred: Mutex<Vec<(usize, u32)>>,

@@ -3,7 +3,7 @@
 //! A target on this host is locked at once, in shared memory. One on another host is asked with the
 //! first batch, so that a short epoch takes one round trip.
 
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 use std::time::{Duration, Instant};
 
@@ -203,14 +203,7 @@ impl Window {
     pub fn flush(&self, target: Destination) -> Result<()> {
         let Destination::Rank(rank) = target else { return Ok(()) };
         let peer = self.locked_peer(rank)?;
-        // Here loads stay in order, and an atomic instruction is a fence already.
-        if cfg!(target_arch = "x86_64") && !self.has_stored.load(Acquire) {
-            fence(AcqRel);
-            self.poll_now_and_then();
-        } else {
-            self.has_stored.store(false, Relaxed);
-            self.sync();
-        }
+        self.sync();
         if peer.mapped > 0 { self.state.require_alive(rank) } else { self.flush_link(rank) }
     }
 
