@@ -150,23 +150,50 @@ impl<'a> Channel<'a> {
         }
         self.misfit(peer, room, status, length)
     }
+}
 
-    /// A blocking send.
+/// The one blocking transfer of an operation between two ranks. It makes no channel unless it fails.
+#[derive(Clone, Copy)]
+pub struct Pair<'a> {
+    pub comm: &'a Comm,
+    pub tag: u32,
+    pub signature: Signature,
+}
+
+impl Pair<'_> {
     #[inline(always)]
-    pub fn send_now(&self, to: usize, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the bytes stay borrowed until the transfer has ended.
-        let data = unsafe { Data::contiguous(bytes.as_ptr(), bytes.len()) };
-        self.comm.runtime().send(self.outgoing(to, data, false), false)
+    fn address(self, sender: u32) -> (Process, Envelope) {
+        let peer = self.comm.group().process(self.comm.rank() ^ 1).expect("there are two ranks");
+        (peer, self.comm.collective_envelope(self.tag, self.signature).sent_by(sender, false))
     }
 
-    /// A blocking receive.
     #[inline(always)]
-    pub fn receive_now(&self, from: usize, buffer: &mut [u8]) -> Result<()> {
+    pub fn send(self, bytes: &[u8]) -> Result<()> {
+        let (peer, envelope) = self.address(self.comm.rank());
+        // SAFETY: the bytes stay borrowed until the transfer has ended.
+        let data = unsafe { Data::contiguous(bytes.as_ptr(), bytes.len()) };
+        self.comm.runtime().send((peer, envelope, data), false)
+    }
+
+    #[inline(always)]
+    pub fn receive(self, buffer: &mut [u8]) -> Result<()> {
+        let (peer, envelope) = self.address(self.comm.rank() ^ 1);
         // SAFETY: as for a send.
         let data = unsafe { Data::contiguous(buffer.as_mut_ptr(), buffer.len()) };
-        let room = Some(Room::of(&data, false));
-        let outcome = self.comm.runtime().receive(self.incoming(from, data, false));
-        self.judge(outcome, from, room).map_err(|error| self.explain(error))
+        match self.comm.runtime().receive((Some(peer), envelope, data)) {
+            Ok(status) if status == Status::of_message(envelope, buffer.len()) => Ok(()),
+            Ok(status) => self.judge(Ok(status), buffer.len()),
+            Err(error) => self.judge(Err(error), buffer.len()),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn judge(self, outcome: Result<Status>, len: usize) -> Result<()> {
+        let (mishaps, room) = (Mishaps::default(), Room { start: 0, len, is_notice: false });
+        let channel = Channel::local(self.comm, self.tag, self.signature, &mishaps);
+        let verdict = channel.judge(outcome, self.comm.rank() as usize ^ 1, Some(room));
+        verdict.map_err(|error| channel.explain(error))
     }
 }
 

@@ -45,9 +45,10 @@ impl Comm {
         let shortcut = Buffers::of(input.as_ref(), &output)
             .filter(|_| input.as_ref().is_none_or(|input| input.len() == blocks.start(1)))
             .map(|buffers| Shortcut::Allgather(buffers, blocks.start(1)));
-        let terms = Terms::if_checking(|terms| {
-            terms.sends(input.as_ref(), 1).expects(Some(&output), self.peer_count())
-        });
+        let terms = Terms::if_checking(
+            #[inline(always)]
+            |terms| terms.sends(input.as_ref(), 1).expects(Some(&output), self.peer_count()),
+        );
         let heading = (Signature::of(Kind::Allgather), terms);
         let plan = self.plan(heading, Sharing::IfSetUp, None, async move |call, _| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
@@ -118,9 +119,10 @@ impl Comm {
         let shortcut = Buffers::of(input.as_ref(), &output)
             .filter(|_| input.as_ref().is_none_or(|input| input.len() == output.len()))
             .map(|buffers| Shortcut::Alltoall(buffers, received.start(1)));
-        let terms = Terms::if_checking(|terms| {
-            terms.sends(input.as_ref(), peers).expects(Some(&output), peers)
-        });
+        let terms = Terms::if_checking(
+            #[inline(always)]
+            |terms| terms.sends(input.as_ref(), peers).expects(Some(&output), peers),
+        );
         let heading = (Signature::of(Kind::Alltoall), terms);
         let plan = self.plan(heading, Sharing::IfSetUp, None, async move |call, _| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));

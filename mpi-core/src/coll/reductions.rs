@@ -26,7 +26,10 @@ fn check_length(bytes: usize, expected: usize) -> Result<()> {
 /// The heading of a reduction in which every rank has an `operand`, and gets a result of its types.
 #[inline(always)]
 fn heading(kind: Kind, op: &Reducer, operand: &Packed) -> Heading {
-    let terms = Terms::if_checking(|terms| terms.sends(Some(operand), 1).expects(Some(operand), 1));
+    let terms = Terms::if_checking(
+        #[inline(always)]
+        |terms| terms.sends(Some(operand), 1).expects(Some(operand), 1),
+    );
     (Signature::of_reduction(kind, op), terms)
 }
 
@@ -53,12 +56,16 @@ impl Comm {
             None => Signature::of_reduction(Kind::Reduce, &op),
             Some(_) => Signature::of(Kind::Reduce),
         };
-        let heading = role.heading(signature, |terms| {
-            terms.operation = role.is_leaf.then(|| Signature::of_reduction(Kind::Reduce, &op));
-            terms
-                .sends(input.as_ref(), role.is_leaf.into())
-                .expects(Some(&output), role.is_root.into())
-        });
+        let heading = role.heading(
+            signature,
+            #[inline(always)]
+            |terms| {
+                terms.operation = role.is_leaf.then(|| Signature::of_reduction(Kind::Reduce, &op));
+                terms
+                    .sends(input.as_ref(), role.is_leaf.into())
+                    .expects(Some(&output), role.is_root.into())
+            },
+        );
         let plan = self.plan(heading, self.sharing_for_roots(), Some(op), async move |call, op| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             if !call.is_inter() {

@@ -43,7 +43,13 @@ impl Role {
         signature: Signature,
         terms: impl FnOnce(&mut Terms) -> &mut Terms,
     ) -> Heading {
-        (signature.at(self.root), Terms::if_checking(|stated| terms(stated.role(self))))
+        (
+            signature.at(self.root),
+            Terms::if_checking(
+                #[inline(always)]
+                |stated| terms(stated.role(self)),
+            ),
+        )
     }
 }
 
@@ -115,10 +121,14 @@ impl Comm {
         let (role, mut buffer) = (self.role(root)?, Packed::output(buffer)?);
         let shortcut =
             Buffers::of(None, &buffer).map(|buffers| Shortcut::Bcast(buffers, role.root));
-        let heading = role.heading(Signature::of(Kind::Bcast), |terms| match role.is_root {
-            true => terms.sends(Some(&buffer), 1),
-            false => terms.expects(Some(&buffer), role.is_leaf.into()),
-        });
+        let heading = role.heading(
+            Signature::of(Kind::Bcast),
+            #[inline(always)]
+            |terms| match role.is_root {
+                true => terms.sends(Some(&buffer), 1),
+                false => terms.expects(Some(&buffer), role.is_leaf.into()),
+            },
+        );
         let plan = self.plan(heading, self.sharing_for_roots(), None, async move |call, _| {
             let bytes = buffer.open(role.is_root);
             match role {

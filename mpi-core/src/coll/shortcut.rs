@@ -6,8 +6,7 @@ use mpi_coll::node::{Node, Small};
 use mpi_coll::{Fold, Reduction, Side};
 
 use super::Signature;
-use super::channel::{Channel, SMALL_FOLD};
-use super::mishaps::Mishaps;
+use super::channel::{Pair, SMALL_FOLD};
 use super::packed::Packed;
 use super::sharing::{HostSlots, LOOKS};
 use crate::explain::{Idle, Subject};
@@ -139,16 +138,15 @@ fn between_two(
     if comm.size() != 2 {
         return None;
     }
-    let (mishaps, peer) = (Mishaps::default(), comm.rank() as usize ^ 1);
-    let channel = Channel::local(comm, tag, signature, &mishaps);
+    let (pair, peer) = (Pair { comm, tag, signature }, comm.rank() as usize ^ 1);
     Some(match op {
-        None if peer == root => channel.receive_now(peer, output),
-        None => channel.send_now(peer, output),
-        Some(_) if peer == root => channel.send_now(peer, input?),
+        None if peer == root => pair.receive(output),
+        None => pair.send(output),
+        Some(_) if peer == root => pair.send(input?),
         Some(op) => {
             let mut incoming = [0; SMALL_FOLD];
             let incoming = incoming.get_mut(..output.len())?;
-            let received = channel.receive_now(peer, incoming);
+            let received = pair.receive(incoming);
             received.map(|()| Fold::new(op, Side::of(peer, root), input, output).apply(0, incoming))
         }
     })

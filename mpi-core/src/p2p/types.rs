@@ -16,6 +16,7 @@ fn code_of_mixture(digest: u64) -> u32 {
 }
 
 /// The source for the envelope in which `rank` sends `bytes` of `datatype`.
+#[cold]
 #[inline(never)]
 pub(super) fn source(rank: u32, datatype: &Datatype, bytes: usize) -> u32 {
     let signature = is_checking().then(|| datatype.signature(bytes)).flatten();
