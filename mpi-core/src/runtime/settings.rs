@@ -47,7 +47,7 @@ const CHECK: Setting = Setting {
     name: "TUTTI_CHECK",
     default: "off",
     values: Values::OneOf(&["off", "on"]),
-    meaning: "Whether collectives and messages are [checked](debugging.md#checks) in full, as by `mpiexec --check`",
+    meaning: "Whether collectives and messages are checked in full, as by `mpiexec --check`",
 };
 
 /// Every setting.
@@ -58,6 +58,7 @@ pub const SETTINGS: &[Setting] =
 pub const OTHER_VARIABLES: &[&str] = &[
     "TUTTI_CC",
     "TUTTI_CXX",
+    "TUTTI_F77",
     "TUTTI_FC",
     "TUTTI_MPIEXEC",
     "TUTTI_NAME_FOLDER",

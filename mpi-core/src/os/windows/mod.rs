@@ -9,11 +9,15 @@ pub use poller::*;
 pub use stack::entry_point;
 pub use stalls::*;
 
-use std::ptr::null_mut;
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::atomic::AtomicPtr;
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
-use windows_sys::Win32::System::Memory::{PAGE_READONLY, PAGE_READWRITE, VirtualProtect};
+use windows_sys::Win32::System::Memory::{
+    MEM_COMMIT, MEM_RESERVE, PAGE_READONLY, PAGE_READWRITE, VirtualAlloc, VirtualProtect,
+};
 use windows_sys::Win32::System::Performance::{QueryPerformanceCounter, QueryPerformanceFrequency};
 use windows_sys::Win32::System::SystemInformation::{
     COMPUTER_NAME_FORMAT, ComputerNamePhysicalDnsHostname, GetComputerNameExW,
@@ -43,18 +47,23 @@ pub fn enable_fencing_all_threads() -> bool {
 
 /// Has every running thread of this process pass a full memory fence.
 pub fn fence_all_threads() {
-    #[repr(align(4096))]
-    struct Page([u8; PAGE]);
-    static SPARE: LazyLock<Mutex<Box<Page>>> = LazyLock::new(|| Box::new(Page([0; PAGE])).into());
-    let Ok(mut page) = SPARE.lock() else { return };
-    let (start, mut former) = (page.0.as_mut_ptr(), 0);
+    /// Not from the heap, whose pages must stay writable.
+    static SPARE: Mutex<AtomicPtr<c_void>> = Mutex::new(AtomicPtr::new(null_mut()));
+    // SAFETY: the call has no preconditions.
+    unsafe { FlushProcessWriteBuffers() };
+    // Under Wine 8 that does nothing. Taking a right from a page interrupts the same cores.
+    let Ok(mut spare) = SPARE.lock() else { return };
+    let (page, mut former) = (spare.get_mut(), 0);
     // SAFETY: the page is ours alone, and ends as it began.
     unsafe {
-        FlushProcessWriteBuffers();
-        // Under Wine 8 that does nothing. Taking a right from a page interrupts the same cores.
-        start.write_volatile(1);
-        VirtualProtect(start.cast(), PAGE, PAGE_READONLY, &mut former);
-        VirtualProtect(start.cast(), PAGE, PAGE_READWRITE, &mut former);
+        if page.is_null() {
+            *page = VirtualAlloc(null(), PAGE, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+        }
+        if !page.is_null() {
+            page.cast::<u8>().write_volatile(1);
+            VirtualProtect(*page, PAGE, PAGE_READONLY, &mut former);
+            VirtualProtect(*page, PAGE, PAGE_READWRITE, &mut former);
+        }
     }
 }
 

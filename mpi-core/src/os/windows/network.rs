@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use socket2::{Domain, Socket, TcpKeepalive, Type};
 use windows_sys::Win32::Networking::WinSock::{
-    SO_EXCLUSIVEADDRUSE, SOL_SOCKET, SOMAXCONN, WSAEMFILE, WSAENOBUFS, setsockopt,
+    SO_EXCLUSIVEADDRUSE, SOL_SOCKET, WSAEMFILE, WSAENOBUFS, setsockopt,
 };
 use windows_sys::Win32::System::SystemInformation::ComputerNamePhysicalDnsFullyQualified;
 
 /// Winsock locks all that it is given to send into memory, and fails if that is too much.
 const LONGEST_SEND: usize = 4 << 20;
+/// `SOMAXCONN_HINT(65535)`, the longest queue of callers. Windows refuses those that do not fit, and
+/// the `SOMAXCONN` of windows-sys is that of Winsock 1, which is 5.
+const BACKLOG: i32 = -65535;
 
 /// An IPv6 listener takes IPv4 too.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
@@ -29,7 +32,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
         ErrorKind::PermissionDenied => io::Error::new(ErrorKind::AddrInUse, error),
         _ => error,
     })?;
-    socket.listen(SOMAXCONN as i32)?;
+    socket.listen(BACKLOG)?;
     socket.set_nonblocking(true)?;
     Ok(socket.into())
 }

@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{fs, io, ptr, thread};
 
-use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::process::{self, Pid, WaitOptions};
 
 use super::signal::{self, Signal};
@@ -116,7 +116,11 @@ pub unsafe fn branch(shed: impl FnOnce(), run: impl FnOnce() -> bool) -> io::Res
 /// it outlives a `killall mpiexec` and can end them.
 pub fn become_guardian() -> io::Result<()> {
     rustix::thread::set_name(c"tutti-relay")?;
-    Ok(process::set_child_subreaper(Some(process::getpid()))?)
+    match process::set_child_subreaper(Some(process::getpid())) {
+        // qemu-user 7 lacks this. The ranks themselves are ended all the same.
+        Err(Errno::INVAL) => Ok(()),
+        outcome => Ok(outcome?),
+    }
 }
 
 /// Collects one child that has ended, without waiting.

@@ -169,7 +169,8 @@ impl State {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Option<io::Result<usize>> {
-        if self.written == 0 {
+        // A write of no bytes would reach the reader, who takes it for the end.
+        if self.written == 0 && !bytes.is_empty() {
             if self.transfers[Direction::Write as usize].is_none() {
                 self.start(Direction::Write, bytes[..bytes.len().min(CAPACITY)].to_vec());
             }

@@ -102,8 +102,12 @@ pub fn await_at_exit(child: Child) {
 /// Gives a new value to a variable that is already in the environment.
 pub fn replace_variable(name: &str, value: &str) {
     if let (Some(_), Ok(pair)) = (std::env::var_os(name), CString::new(format!("{name}={value}"))) {
-        // SAFETY: it copies the string, to the C library's table and to the system's.
-        unsafe { libc::putenv(pair.as_ptr()) };
+        // SAFETY: both copy the string. The C library's table is apart from the system's, which any
+        // thread may change here.
+        unsafe {
+            libc::putenv(pair.as_ptr());
+            std::env::set_var(name, value);
+        }
     }
 }
 

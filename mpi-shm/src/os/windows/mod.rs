@@ -35,7 +35,7 @@ unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
     handle.try_into().map_err(|_| io::Error::last_os_error())
 }
 
-/// A name within this logon session.
+/// A name within this desktop session.
 fn local_name(name: &str) -> Vec<u16> {
     let name = name.replace('%', "%25").replace('\\', "%5c").replace('\0', "%00");
     format!("Local\\{name}\0").encode_utf16().collect()
