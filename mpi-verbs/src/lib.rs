@@ -6,6 +6,8 @@ mod endpoint;
 pub mod ibv;
 mod os;
 pub mod plugin;
+#[cfg(feature = "sim")]
+pub mod sim;
 
 pub use device::{Access, Address, Device};
 pub use endpoint::{

@@ -22,7 +22,8 @@ impl Job {
 #[test]
 fn calls_that_cross_make_one_connection() {
     for seed in 0..200 {
-        let mut job = Job::new(seed, &[Model { locked_limit: Some(200 << 10), ..roomy() }; 3]);
+        let mut job =
+            Job::new(seed, &[Model { locked_limit: Some(200 << 10), ..Model::default() }; 3]);
         job.network.get().unreliability = 0.25;
         assert!(job.send(0, 1, 8));
         (0..seed % 3).for_each(|_| job.wake_watchers());
@@ -34,7 +35,7 @@ fn calls_that_cross_make_one_connection() {
 
 #[test]
 fn a_first_packet_arrives_while_both_programs_compute() {
-    let mut job = Job::new(0, &[roomy(); 2]);
+    let mut job = Job::new(0, &[Model::default(); 2]);
     assert!(job.send(0, 1, 8));
     job.drain_network();
     job.receive(1, 1);
@@ -43,7 +44,7 @@ fn a_first_packet_arrives_while_both_programs_compute() {
 
 #[test]
 fn the_packets_for_a_silent_peer_are_handed_back() {
-    let mut job = Job::new(0, &[roomy(); 2]);
+    let mut job = Job::new(0, &[Model::default(); 2]);
     job.network.get().nodes[1].is_cut_off = true;
     (0..3).for_each(|len| assert!(job.send(0, 1, len * 4000 + 1)));
     let (mishap, seconds) = job.await_mishap(0);
@@ -64,7 +65,7 @@ fn the_packets_for_a_silent_peer_are_handed_back() {
 
 #[test]
 fn a_peer_that_may_be_sending_cannot_be_shunned() {
-    let mut job = Job::new(0, &[roomy(); 3]);
+    let mut job = Job::new(0, &[Model::default(); 3]);
     job.connect(1, 0);
     job.wake_watchers();
     assert_eq!([job.endpoints[0].shun(1), job.endpoints[0].shun(2)], [false, true]);
@@ -72,9 +73,10 @@ fn a_peer_that_may_be_sending_cannot_be_shunned() {
 
 #[test]
 fn a_call_from_another_job_is_ignored() {
-    let mut job = Job::new(0, &[roomy()]);
-    job.endpoints
-        .push(Endpoint::new(Box::new(job.network.add(roomy())), config(1, 2, None)).unwrap());
+    let mut job = Job::new(0, &[Model::default()]);
+    job.endpoints.push(
+        Endpoint::new(Box::new(job.network.add(Model::default())), config(1, 2, None)).unwrap(),
+    );
     job.connect(1, 0);
     assert!(matches!(job.await_mishap(1).0, Mishap::Unreachable(0, _)));
     assert_eq!(job.network.get().nodes[0].pairs(), 0);
@@ -82,7 +84,7 @@ fn a_call_from_another_job_is_ignored() {
 
 #[test]
 fn a_dead_peer_is_found_by_one_that_only_waits_and_others_go_on() {
-    let mut job = Job::new(0, &[roomy(); 3]);
+    let mut job = Job::new(0, &[Model::default(); 3]);
     job.chat(1, 0, 20, 8);
     job.network.get().nodes[1].is_cut_off = true;
     assert!(matches!(job.await_mishap(0), (Mishap::Lost(1, _), ..2.5)));
@@ -91,7 +93,7 @@ fn a_dead_peer_is_found_by_one_that_only_waits_and_others_go_on() {
 
 #[test]
 fn a_dead_peer_gives_back_all_bounce_buffers() {
-    let mut job = Job::new(0, &[Model { locked_limit: Some(200 << 10), ..roomy() }; 3]);
+    let mut job = Job::new(0, &[Model { locked_limit: Some(200 << 10), ..Model::default() }; 3]);
     job.chat(0, 1, 1, 8);
     job.network.get().nodes[1].is_cut_off = true;
     while job.send(0, 1, 5000) {}
@@ -102,7 +104,7 @@ fn a_dead_peer_gives_back_all_bounce_buffers() {
 
 #[test]
 fn a_peer_that_has_said_farewell_may_go() {
-    let mut job = Job::new(0, &[roomy(); 2]);
+    let mut job = Job::new(0, &[Model::default(); 2]);
     assert!(job.send(0, 1, 8));
     job.endpoints[0].say_farewell();
     assert!(!job.endpoints[0].may_close());

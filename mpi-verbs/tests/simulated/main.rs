@@ -1,32 +1,15 @@
 //! Endpoints on a simulated network, whose devices enforce the limits that Soft-RoCE forgives.
 
 mod connections;
-mod device;
 mod packets;
 mod transfers;
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use device::{Counts, Model, Network, Shared};
 use mpi_verbs::device::Limits;
+use mpi_verbs::sim::{Counts, Fabric, Model};
 use mpi_verbs::{Config, Endpoint, Header, Peer};
-
-/// About a ConnectX adapter.
-fn roomy() -> Model {
-    let limits = Limits {
-        mtu: 4096,
-        longest_message: 1 << 30,
-        reads_out: 16,
-        reads_in: 16,
-        depth: 64,
-        receives: 512,
-        completions: 4095,
-        is_fork_safe: true,
-        ..Limits::default()
-    };
-    Model { limits, inline: 220, is_in_order: true, locked_limit: None }
-}
 
 /// Each limit is as likely to be tight as not.
 fn random_model(random: &mut fastrand::Rng) -> Model {
@@ -64,7 +47,7 @@ fn config(own: usize, secret: u8, locked_limit: Option<usize>) -> Config {
 }
 
 struct Job {
-    network: Shared,
+    network: Fabric,
     endpoints: Vec<Endpoint>,
     now: Instant,
     /// The packets that have been sent and received, by sender and receiver.
@@ -84,12 +67,7 @@ fn contents(number: u64, len: usize) -> &'static [u8] {
 
 impl Job {
     fn new(seed: u64, models: &[Model]) -> Self {
-        let network = Network {
-            nodes: Vec::new(),
-            random: fastrand::Rng::with_seed(seed),
-            unreliability: 0.0,
-        };
-        let network = Shared(Arc::new(Mutex::new(network)));
+        let network = Fabric::new(seed);
         let open = |(own, model): (usize, &Model)| {
             Endpoint::new(Box::new(network.add(*model)), config(own, 1, model.locked_limit))
                 .unwrap()

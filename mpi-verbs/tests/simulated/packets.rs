@@ -36,7 +36,7 @@ fn any_traffic_on_any_devices_arrives_whole_and_in_order() {
 
 #[test]
 fn short_packets_go_inline_and_few_are_signalled() {
-    let mut job = Job::new(0, &[Model { is_in_order: false, ..roomy() }; 2]);
+    let mut job = Job::new(0, &[Model { is_in_order: false, ..Model::default() }; 2]);
     for _ in 0..160 {
         job.chat(0, 1, 1, 8);
         job.chat(1, 0, 1, 8);
@@ -48,7 +48,7 @@ fn short_packets_go_inline_and_few_are_signalled() {
 
 #[test]
 fn a_flood_is_held_back_by_credits_and_then_goes_in_batches() {
-    let mut job = Job::new(0, &[Model { is_in_order: false, ..roomy() }; 2]);
+    let mut job = Job::new(0, &[Model { is_in_order: false, ..Model::default() }; 2]);
     job.chat(0, 1, 1, 8);
     while job.send(0, 1, 8) {
         job.drain_network();
@@ -65,7 +65,7 @@ fn a_flood_is_held_back_by_credits_and_then_goes_in_batches() {
 
 #[test]
 fn more_floods_than_buffers_do_not_stall_a_receiver_that_computes() {
-    let mut job = Job::new(0, &[Model { locked_limit: Some(2 << 20), ..roomy() }; 13]);
+    let mut job = Job::new(0, &[Model { locked_limit: Some(2 << 20), ..Model::default() }; 13]);
     (1..13).for_each(|from| job.chat(from, 0, 1, 8));
     for from in (1..13).cycle().take(12 * 40) {
         assert!(job.send(from, 0, 1000));
@@ -77,7 +77,7 @@ fn more_floods_than_buffers_do_not_stall_a_receiver_that_computes() {
 
 #[test]
 fn the_busiest_peers_get_the_few_rings() {
-    let mut job = Job::new(0, &[roomy(); 10]);
+    let mut job = Job::new(0, &[Model::default(); 10]);
     let pools = job.endpoints[0].registered_bytes();
     (1..10).for_each(|from| job.chat(from, 0, 20, 8));
     let has_ring = Vec::from_iter((1..10).map(|node| job.counts(node).writes > 0));
@@ -91,7 +91,7 @@ fn the_busiest_peers_get_the_few_rings() {
 
 #[test]
 fn a_sleeper_is_woken_by_a_packet_that_is_on_its_way_to_a_ring() {
-    let mut job = Job::new(0, &[roomy(); 2]);
+    let mut job = Job::new(0, &[Model::default(); 2]);
     job.chat(0, 1, 20, 8);
     job.pass(Duration::ZERO);
     job.endpoints[1].watch();
@@ -110,7 +110,7 @@ fn a_sleeper_is_woken_by_a_packet_that_is_on_its_way_to_a_ring() {
 fn a_low_limit_gives_smaller_pools_or_is_named() {
     let open = |limit: usize, is_told: bool| {
         let job = Job::new(0, &[]);
-        let device = job.network.add(Model { locked_limit: Some(limit << 10), ..roomy() });
+        let device = job.network.add(Model { locked_limit: Some(limit << 10), ..Model::default() });
         let endpoint =
             Endpoint::new(Box::new(device), config(0, 1, is_told.then_some(limit << 10)));
         endpoint.map(|it| it.registered_bytes() >> 10).map_err(|error| error.to_string())

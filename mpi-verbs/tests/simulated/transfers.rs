@@ -74,7 +74,7 @@ fn writes_and_reads_of_any_length_fit_any_device() {
 
 #[test]
 fn only_held_memory_is_registered_once_for_many_uses() {
-    let mut job = Job::new(0, &[roomy()]);
+    let mut job = Job::new(0, &[Model::default()]);
     let (mut buffer, pools) = (vec![0u8; 1 << 20], job.endpoints[0].registered_bytes());
     let (start, len, endpoint) = (buffer.as_mut_ptr(), buffer.len(), &mut job.endpoints[0]);
     // SAFETY: the buffer outlives every pin.
@@ -98,7 +98,7 @@ fn only_held_memory_is_registered_once_for_many_uses() {
 
 #[test]
 fn a_transfer_with_a_lost_peer_never_counts_as_done_and_pins_nothing() {
-    let mut job = Job::new(0, &[roomy(); 2]);
+    let mut job = Job::new(0, &[Model::default(); 2]);
     job.chat(0, 1, 1, 0);
     let (pools, mut buffer) = (job.network.get().nodes[0].locked(), vec![0; 30 << 20]);
     job.network.get().nodes[1].is_cut_off = true;

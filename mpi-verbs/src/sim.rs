@@ -8,28 +8,58 @@ use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use mpi_verbs::device::*;
+use crate::device::*;
 
 const FLUSHED: u32 = 5;
 const NO_ANSWER: u32 = 12;
 const NO_MEMORY: Status = Status(12);
 
-#[derive(Clone, Copy, Default)]
+/// What a simulated device can do. The default is about a ConnectX adapter.
+#[derive(Clone, Copy)]
 pub struct Model {
+    /// What it reports of itself, and enforces. The address is ignored.
     pub limits: Limits,
+    /// The most bytes that go inline.
     pub inline: u32,
+    /// Whether the bytes of a write land in order.
     pub is_in_order: bool,
+    /// The most bytes that may be registered at once.
     pub locked_limit: Option<usize>,
 }
 
+impl Default for Model {
+    fn default() -> Self {
+        let limits = Limits {
+            mtu: 4096,
+            longest_message: 1 << 30,
+            reads_out: 16,
+            reads_in: 16,
+            depth: 64,
+            receives: 512,
+            completions: 4095,
+            is_fork_safe: true,
+            ..Limits::default()
+        };
+        Self { limits, inline: 220, is_in_order: true, locked_limit: None }
+    }
+}
+
+/// What a device has been asked to do.
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
+    /// Sends, writes and reads.
     pub requests: usize,
+    /// The chains in which those were posted.
     pub doorbells: usize,
+    /// The requests that asked for a completion.
     pub signalled: usize,
+    /// Those that went inline.
     pub inline: usize,
+    /// Writes of which the peer is not told, but for empty ones.
     pub writes: usize,
+    /// Writes that take one of the peer's receive buffers.
     pub told_writes: usize,
+    /// Ranges of memory that were registered.
     pub registrations: usize,
     /// How often a send has found no receive buffer.
     pub stalls: usize,
@@ -50,6 +80,7 @@ struct Pair {
     is_stopped: bool,
 }
 
+/// The state of one device.
 #[derive(Default)]
 pub struct Node {
     model: Model,
@@ -63,27 +94,41 @@ pub struct Node {
     armed: Option<bool>,
     low_mark: usize,
     events: u32,
+    /// Whether its link is down.
     pub is_cut_off: bool,
+    /// What it has been asked to do so far.
     pub counts: Counts,
 }
 
+/// The state of all devices of a [`Fabric`].
 pub struct Network {
+    /// In the order in which they were added.
     pub nodes: Vec<Node>,
-    pub random: fastrand::Rng,
+    random: fastrand::Rng,
     /// The share of datagrams that are lost, and that of those which come twice.
     pub unreliability: f32,
 }
 
+/// A network of simulated devices in one process. Its clones are the same network.
 #[derive(Clone)]
-pub struct Shared(pub Arc<Mutex<Network>>);
+pub struct Fabric(Arc<Mutex<Network>>);
 
-pub struct Simulated(Shared, usize);
+/// A [`Device`] on a [`Fabric`].
+pub struct Simulated(Fabric, usize);
 
-impl Shared {
+impl Fabric {
+    /// An empty one that loses nothing. The `seed` decides the order of its steps.
+    pub fn new(seed: u64) -> Self {
+        let random = fastrand::Rng::with_seed(seed);
+        Self(Arc::new(Mutex::new(Network { nodes: Vec::new(), random, unreliability: 0.0 })))
+    }
+
+    /// Its state. No endpoint on it can be used until the guard is dropped.
     pub fn get(&self) -> MutexGuard<'_, Network> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Plugs in a new device.
     pub fn add(&self, mut model: Model) -> Simulated {
         let nodes = &mut self.get().nodes;
         model.limits.address =
@@ -99,10 +144,12 @@ impl Node {
         self.events != 0 || !self.datagrams.is_empty()
     }
 
+    /// The bytes that are registered.
     pub fn locked(&self) -> usize {
         self.regions.values().map(|(range, _)| (range.end - range.start) as usize).sum()
     }
 
+    /// How many queue pairs it has.
     pub fn pairs(&self) -> usize {
         self.pairs.len()
     }
