@@ -162,6 +162,10 @@ impl<G: Group> Team<'_, G> {
         blocks: Partition<'_>,
         op: &dyn Reduction,
     ) -> Result {
+        if self.size() == 2 {
+            // One exchange whatever the size, so there is no choice of algorithm to check.
+            return reduce_scatter_ring(&self, input, output, blocks, op).await;
+        }
         if selection::reduce_scatter(self.shape(), input.len()) == ReduceScatter::Halving {
             return reduce_scatter_halving(&self, input, output, blocks, op).await;
         }

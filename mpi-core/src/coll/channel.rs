@@ -42,6 +42,11 @@ pub(super) struct Room {
 }
 
 impl Room {
+    /// That of a buffer which has no gaps, so that its place does not matter.
+    pub fn for_data(len: usize) -> Self {
+        Self { start: 0, len, is_notice: false }
+    }
+
     #[inline(always)]
     fn of(data: &Data, is_notice: bool) -> Self {
         Self { start: data.start().map_or(0, <*mut u8>::addr), len: data.len(), is_notice }
@@ -136,7 +141,12 @@ impl<'a> Channel<'a> {
 
     /// A receive, which has `room`, must fill it exactly, with a message of the same signature.
     #[inline(always)]
-    fn judge(&self, outcome: Result<Status>, peer: usize, room: Option<Room>) -> mpi_coll::Result {
+    pub(super) fn judge(
+        &self,
+        outcome: Result<Status>,
+        peer: usize,
+        room: Option<Room>,
+    ) -> mpi_coll::Result {
         let (status, length) = match outcome {
             Ok(status) => (status, status.bytes),
             Err(error) => {
@@ -149,51 +159,6 @@ impl<'a> Channel<'a> {
             return Ok(());
         }
         self.misfit(peer, room, status, length)
-    }
-}
-
-/// The one blocking transfer of an operation between two ranks. It makes no channel unless it fails.
-#[derive(Clone, Copy)]
-pub struct Pair<'a> {
-    pub comm: &'a Comm,
-    pub tag: u32,
-    pub signature: Signature,
-}
-
-impl Pair<'_> {
-    #[inline(always)]
-    fn address(self, sender: u32) -> (Process, Envelope) {
-        let peer = self.comm.group().process(self.comm.rank() ^ 1).expect("there are two ranks");
-        (peer, self.comm.collective_envelope(self.tag, self.signature).sent_by(sender, false))
-    }
-
-    #[inline(always)]
-    pub fn send(self, bytes: &[u8]) -> Result<()> {
-        let (peer, envelope) = self.address(self.comm.rank());
-        // SAFETY: the bytes stay borrowed until the transfer has ended.
-        let data = unsafe { Data::contiguous(bytes.as_ptr(), bytes.len()) };
-        self.comm.runtime().send((peer, envelope, data), false)
-    }
-
-    #[inline(always)]
-    pub fn receive(self, buffer: &mut [u8]) -> Result<()> {
-        let (peer, envelope) = self.address(self.comm.rank() ^ 1);
-        // SAFETY: as for a send.
-        let data = unsafe { Data::contiguous(buffer.as_mut_ptr(), buffer.len()) };
-        match self.comm.runtime().receive((Some(peer), envelope, data)) {
-            Ok(status) if status == Status::of_message(envelope, buffer.len()) => Ok(()),
-            Ok(status) => self.judge(Ok(status), buffer.len()),
-            Err(error) => self.judge(Err(error), buffer.len()),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn judge(self, outcome: Result<Status>, len: usize) -> Result<()> {
-        let (mishaps, room) = (Mishaps::default(), Room { start: 0, len, is_notice: false });
-        let channel = Channel::local(self.comm, self.tag, self.signature, &mishaps);
-        let verdict = channel.judge(outcome, self.comm.rank() as usize ^ 1, Some(room));
-        verdict.map_err(|error| channel.explain(error))
     }
 }
 

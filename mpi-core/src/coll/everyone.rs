@@ -1,10 +1,13 @@
 //! Barrier, allgather and alltoall. An input of `None` is in place.
 
+use std::iter::once;
+
 use mpi_coll::Group as _;
+use mpi_coll::node::Small;
 
 use super::packed::{Blocks, Joined, List, Packed, equal_blocks};
 use super::plan::{Body, Plan, Sharing};
-use super::shortcut::{Buffers, Shortcut};
+use super::shortcut::{Buffers, Operands};
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
 use crate::{Comm, RecvBuffer, Result, SendBuffer};
@@ -23,7 +26,11 @@ impl Comm {
             false => call.within().barrier().await,
             true => call.across(async |bridge| bridge.barrier().await).await,
         })
-        .with_shortcut(Some(Shortcut::Barrier))
+        .with_shortcut(
+            Some(Buffers::NONE),
+            #[inline(always)]
+            |direct, _| direct.in_one_round(Small::Barrier),
+        )
     }
 
     /// With checks on, fails if another rank is in a collective rather than at its end.
@@ -42,9 +49,9 @@ impl Comm {
         self.check_in_place(input.is_none(), true)?;
         let blocks = equal_blocks(output.bytes(), self.peer_count())?;
         let (mut input, mut output) = Packed::pair(input, output)?;
-        let shortcut = Buffers::of(input.as_ref(), &output)
-            .filter(|_| input.as_ref().is_none_or(|input| input.len() == blocks.start(1)))
-            .map(|buffers| Shortcut::Allgather(buffers, blocks.start(1)));
+        let block = blocks.start(1);
+        let buffers = Buffers::of(input.as_ref(), &output)
+            .filter(|_| input.as_ref().is_none_or(|input| input.len() == block));
         let terms = Terms::if_checking(
             #[inline(always)]
             |terms| terms.sends(input.as_ref(), 1).expects(Some(&output), self.peer_count()),
@@ -64,7 +71,13 @@ impl Comm {
             output.store();
             Ok(())
         });
-        Ok(plan.with_shortcut(shortcut))
+        Ok(plan.with_shortcut(
+            buffers,
+            #[inline(always)]
+            move |direct, Operands { input, output, .. }| {
+                direct.in_one_round(Small::Allgather { input, output, block })
+            },
+        ))
     }
 
     /// Collects each rank's `input` in that rank's own of every rank's `outputs`.
@@ -74,7 +87,7 @@ impl Comm {
         outputs: Vec<RecvBuffer<'a>>,
     ) -> Result<Plan<'a, impl Body + use<>>> {
         self.check_in_place(input.is_none(), true)?;
-        let (mut input, outputs) =
+        let (mut input, mut outputs) =
             (input.map(Packed::input).transpose()?, Blocks::outputs(outputs, self.peer_count())?);
         input.as_ref().map_or(Ok(()), |input| outputs.check_apart(input))?;
         let terms = Terms::if_checking(|terms| {
@@ -82,9 +95,11 @@ impl Comm {
             let sent = (0..self.peer_count()).map(|peer| (peer, own));
             terms.sends_to(sent).expects_from(outputs.by_peer(None))
         });
+        let buffers =
+            input.as_ref().and_then(|input| Buffers::of_input(input)?.with_outputs(&mut outputs));
         let (heading, mut output) =
             ((Signature::of(Kind::Allgatherv), terms), Joined::new(outputs)?);
-        Ok(self.plan(heading, Sharing::IfSetUp, None, async move |call, _| {
+        let plan = self.plan(heading, self.sharing_beyond_two(), None, async move |call, _| {
             let input = input.as_mut().map(Packed::load);
             let (room, blocks) = output.open(input.is_none().then(|| call.channel.rank()));
             match call.is_inter() {
@@ -98,6 +113,17 @@ impl Comm {
             }
             output.store();
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, |direct, Operands { input, outputs, .. }| {
+            let (peer, input) = (direct.partner()?, input?);
+            let [own, theirs] = outputs.get_disjoint_mut([peer ^ 1, peer]).ok()?;
+            (own.len() == input.len() && direct.suits([own.len(), theirs.len()])).then(|| {
+                direct.exchange(
+                    once((peer, input)),
+                    (input, own.room()),
+                    once((peer, theirs.room())),
+                )
+            })
         }))
     }
 
@@ -116,9 +142,8 @@ impl Comm {
             _ => received,
         };
         let (mut input, mut output) = Packed::pair(input, output)?;
-        let shortcut = Buffers::of(input.as_ref(), &output)
-            .filter(|_| input.as_ref().is_none_or(|input| input.len() == output.len()))
-            .map(|buffers| Shortcut::Alltoall(buffers, received.start(1)));
+        let buffers = Buffers::of(input.as_ref(), &output)
+            .filter(|_| input.as_ref().is_none_or(|input| input.len() == output.len()));
         let terms = Terms::if_checking(
             #[inline(always)]
             |terms| terms.sends(input.as_ref(), peers).expects(Some(&output), peers),
@@ -142,7 +167,14 @@ impl Comm {
             output.store();
             Ok(())
         });
-        Ok(plan.with_shortcut(shortcut))
+        let block = received.start(1);
+        Ok(plan.with_shortcut(
+            buffers,
+            #[inline(always)]
+            move |direct, Operands { input, output, .. }| {
+                direct.in_one_round(Small::Alltoall { input, output, block })
+            },
+        ))
     }
 
     /// Sends `inputs[j]` of rank i to `outputs[i]` of rank j: `MPI_Alltoallv` and `MPI_Alltoallw`.
@@ -161,7 +193,10 @@ impl Comm {
             terms.sends_to(sent).expects_from(outputs.by_peer(None))
         });
         let heading = (Signature::of(Kind::Alltoallv), terms);
-        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
+        let buffers = inputs
+            .as_mut()
+            .and_then(|inputs| Buffers::NONE.with_inputs(inputs).with_outputs(&mut outputs));
+        let plan = self.plan(heading, Sharing::Never, None, async move |call, _| {
             let inputs = inputs.as_mut().map(Blocks::load);
             let mut rooms = outputs.open(|_| inputs.is_none());
             match call.is_inter() {
@@ -176,6 +211,16 @@ impl Comm {
             drop(rooms);
             outputs.store_filled(&call.channel.unfilled());
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, |direct, Operands { inputs, outputs, .. }| {
+            direct.suits_blocks(outputs).then_some(())?;
+            let ((input, sends), (room, receives)) =
+                (direct.split(inputs)?, direct.split(outputs)?);
+            (input.len() == room.len()).then(|| {
+                let sends = sends.map(|(peer, block)| (peer, block.load()));
+                let receives = receives.rev().map(|(peer, block)| (peer, block.room()));
+                direct.exchange(sends, (input.load(), room.room()), receives)
+            })
         }))
     }
 }

@@ -23,6 +23,7 @@ mod door;
 mod everyone;
 mod mishaps;
 mod neighbours;
+mod one_step;
 mod packed;
 mod placement;
 mod plan;

@@ -2,10 +2,12 @@
 
 use mpi_coll::algorithms::neighbour_exchange;
 
-use super::packed::{Blocks, List};
+use super::packed::{Blocks, List, Packed};
 use super::plan::{Body, Plan, Sharing};
+use super::shortcut::{Buffers, Operands};
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
+use crate::topology::Neighbours;
 use crate::{Comm, RecvBuffer, Result, SendBuffer};
 
 impl Comm {
@@ -19,34 +21,61 @@ impl Comm {
         let neighbours = self.neighbours()?;
         let mut inputs = Blocks::inputs(inputs, neighbours.destinations.len())?;
         let mut outputs = Blocks::outputs(outputs, neighbours.sources.len())?;
-        let (mut sources, mut destinations) =
-            (List::from_slice(&neighbours.sources), List::from_slice(&neighbours.destinations));
         if neighbours.crosswise {
-            // Messages from one rank match in order, and its first is for the second block.
-            sources.chunks_mut(2).for_each(<[_]>::reverse);
             outputs.0.chunks_mut(2).for_each(<[_]>::reverse);
         }
-        for (blocks, peers) in [(&mut inputs, &mut destinations), (&mut outputs, &mut sources)] {
-            let mut present = peers.iter().map(Option::is_some);
-            blocks.0.retain(|_| present.next() == Some(true));
-        }
+        inputs.keep_present(neighbours.destinations.iter().copied());
+        outputs.keep_present(sources_in_order(neighbours));
         inputs.0.first().map_or(Ok(()), |first| outputs.check_apart(first))?;
-        let ranks = |peers: &List<Option<u32>>| {
-            peers.iter().flatten().map(|&peer| peer as usize).collect::<List<_>>()
-        };
         let terms = Terms::if_checking(|terms| {
-            terms.sends_to(ranks(&destinations).into_iter().zip(&inputs.0));
-            terms.expects_from(ranks(&sources).into_iter().zip(&outputs.0))
+            let (sources, destinations) = edges(neighbours);
+            terms.sends_to(destinations.zip(&inputs.0)).expects_from(sources.zip(&outputs.0))
         });
         let heading = (Signature::of(Kind::Neighbour), terms);
-        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
-            let outgoing: List<_> = ranks(&destinations).into_iter().zip(inputs.load()).collect();
+        let buffers = Buffers::NONE.with_inputs(&mut inputs).with_outputs(&mut outputs);
+        let plan = self.plan(heading, Sharing::Never, None, async move |call, _| {
+            let (sources, destinations) =
+                edges(call.channel.comm().neighbours().expect("it had them for the plan"));
+            let outgoing: List<_> =
+                destinations.zip(inputs.0.iter_mut().map(Packed::load)).collect();
             let mut incoming: List<_> =
-                ranks(&sources).into_iter().zip(outputs.open(|_| false)).collect();
+                sources.zip(outputs.0.iter_mut().map(Packed::room)).collect();
             neighbour_exchange(call.channel, &outgoing, &mut incoming).await?;
             drop(incoming);
             outputs.store_filled(&call.channel.unfilled());
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, |direct, Operands { inputs, outputs, .. }| {
+            let (sources, destinations) = edges(direct.comm.neighbours().ok()?);
+            direct.suits_blocks(outputs).then(|| {
+                let sends = destinations.zip(inputs.iter_mut().map(Packed::load));
+                direct.exchange(
+                    sends,
+                    (&[], &mut []),
+                    sources.zip(outputs.iter_mut().map(Packed::room)),
+                )
+            })
         }))
+    }
+}
+
+/// Messages from one rank match in order, and on a grid its first is for the second block.
+fn sources_in_order(neighbours: &Neighbours) -> impl Iterator<Item = Option<u32>> {
+    let Neighbours { sources, crosswise, .. } = neighbours;
+    (0..sources.len()).map(|block| sources[block ^ usize::from(*crosswise)])
+}
+
+/// The sources and the destinations that are there, in the order of their messages.
+fn edges(neighbours: &Neighbours) -> (impl Iterator<Item = usize>, impl Iterator<Item = usize>) {
+    let rank = |peer: Option<u32>| Some(peer? as usize);
+    (
+        sources_in_order(neighbours).filter_map(rank),
+        neighbours.destinations.iter().copied().filter_map(rank),
+    )
+}
+
+impl Blocks {
+    fn keep_present(&mut self, mut peers: impl Iterator<Item = Option<u32>>) {
+        self.0.retain(|_| peers.next().flatten().is_some());
     }
 }

@@ -13,7 +13,7 @@ use super::channel::Channel;
 use super::mishaps::Mishaps;
 use super::placement::Placement;
 use super::sharing::{HostSlots, Series};
-use super::shortcut::Shortcut;
+use super::shortcut::{Buffers, Direct, Operands, Shortened};
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
 use crate::explain::Subject;
@@ -59,6 +59,16 @@ pub trait Body: 'static {
         call: &Call<'_>,
         op: &dyn Reduction,
     ) -> impl Future<Output = mpi_coll::Result>;
+
+    /// Runs it by a shortcut, if it has one that applies.
+    ///
+    /// # Safety
+    /// Its plan's buffers are still borrowed.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn cut_short(&mut self, _: Direct<'_>, _: &dyn Reduction) -> Option<Result<()>> {
+        None
+    }
 }
 
 impl<F: AsyncFnMut(&Call<'_>, &dyn Reduction) -> mpi_coll::Result + 'static> Body for F {
@@ -199,7 +209,6 @@ pub struct Plan<'a, B> {
     op: Combiner,
     sharing: Sharing,
     heading: Heading,
-    shortcut: Option<Shortcut>,
     buffers: PhantomData<&'a mut [u8]>,
 }
 
@@ -216,15 +225,7 @@ impl Comm {
     where
         F: AsyncFnMut(&Call<'_>, &dyn Reduction) -> mpi_coll::Result,
     {
-        Plan {
-            comm: self,
-            body,
-            op: Combiner(op),
-            sharing,
-            heading,
-            shortcut: None,
-            buffers: PhantomData,
-        }
+        Plan { comm: self, body, op: Combiner(op), sharing, heading, buffers: PhantomData }
     }
 }
 
@@ -235,21 +236,32 @@ impl<'a, B: Body> Plan<'a, B> {
     /// No other collective call on the communicator is made during this one.
     #[inline(always)]
     pub unsafe fn run_unguarded(self) -> Result<()> {
-        let Self { comm, body, op, sharing, heading, shortcut, .. } = self;
+        let Self { comm, mut body, op, sharing, heading, .. } = self;
         let tag = comm.collectives().next_tag(heading.0);
         comm.require_whole()?;
-        if let (Some(shortcut), None, None) = (shortcut, &heading.1, comm.remote_group()) {
-            // SAFETY: it is this plan's, which goes no further if it is taken.
-            if let Some(outcome) = unsafe { shortcut.take(comm, tag, heading.0, &op) } {
+        if heading.1.is_none() && comm.remote_group().is_none() {
+            let direct = Direct { comm, tag, signature: heading.0 };
+            // SAFETY: they are borrowed for `'a`.
+            if let Some(outcome) = unsafe { body.cut_short(direct, &op) } {
                 return outcome;
             }
         }
         Work { body, op, sharing, heading }.block_on(comm, tag)
     }
 
+    /// `buffers` are the body's own.
     #[inline(always)]
-    pub(super) fn with_shortcut(self, shortcut: Option<Shortcut>) -> Self {
-        Self { shortcut, ..self }
+    pub(super) fn with_shortcut<S>(
+        self,
+        buffers: Option<Buffers>,
+        shortcut: S,
+    ) -> Plan<'a, Shortened<B, S>>
+    where
+        S: Fn(Direct<'_>, Operands<'_>) -> Option<Result<()>>,
+    {
+        let Self { comm, body, op, sharing, heading, .. } = self;
+        let body = Shortened { body, buffers, shortcut };
+        Plan { comm, body, op, sharing, heading, buffers: PhantomData }
     }
 
     #[inline(always)]

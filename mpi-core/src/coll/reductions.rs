@@ -1,11 +1,13 @@
 //! Reduce, allreduce, reduce-scatter and scan. An input of `None` is in place.
 
-use mpi_coll::Partition;
-use mpi_coll::node::Geometry;
+use std::iter::{empty, once};
+
+use mpi_coll::node::{Geometry, Small};
+use mpi_coll::{Partition, Side};
 
 use super::packed::{Packed, bounds_of, staging};
 use super::plan::{Body, Heading, Plan, Sharing};
-use super::shortcut::{Buffers, Shortcut};
+use super::shortcut::{Buffers, Operands};
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
 use super::{Prefix, Root};
@@ -49,8 +51,7 @@ impl Comm {
             check_length(output.bytes(), if role.is_root { input.bytes() } else { 0 })?;
         }
         let (mut input, mut output) = Packed::pair(input, output)?;
-        let shortcut = Buffers::of(input.as_ref(), &output)
-            .map(|buffers| Shortcut::Reduce(buffers, role.root));
+        let buffers = Buffers::of(input.as_ref(), &output);
         // The root's group of an intercommunicator need not name the operation.
         let signature = match self.remote_group() {
             None => Signature::of_reduction(Kind::Reduce, &op),
@@ -66,21 +67,39 @@ impl Comm {
                     .expects(Some(&output), role.is_root.into())
             },
         );
-        let plan = self.plan(heading, self.sharing_for_roots(), Some(op), async move |call, op| {
-            let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
-            if !call.is_inter() {
-                call.within().reduce(input, room, op, role.root).await?;
-            } else if role.is_root || role.is_leaf {
-                call.across(async |bridge| match role.is_root {
-                    true => bridge.receive_as_root(room).await,
-                    false => bridge.reduce(input.unwrap_or_default(), op, role.root).await,
-                })
-                .await?;
-            }
-            output.store();
-            Ok(())
-        });
-        Ok(plan.with_shortcut(shortcut))
+        let plan =
+            self.plan(heading, self.sharing_beyond_two(), Some(op), async move |call, op| {
+                let (room, input) =
+                    (output.open(input.is_none()), input.as_mut().map(Packed::load));
+                if !call.is_inter() {
+                    call.within().reduce(input, room, op, role.root).await?;
+                } else if role.is_root || role.is_leaf {
+                    call.across(async |bridge| match role.is_root {
+                        true => bridge.receive_as_root(room).await,
+                        false => bridge.reduce(input.unwrap_or_default(), op, role.root).await,
+                    })
+                    .await?;
+                }
+                output.store();
+                Ok(())
+            });
+        Ok(plan.with_shortcut(
+            buffers,
+            #[inline(always)]
+            move |direct, Operands { input, output, op, .. }| {
+                let peer = direct.partner()?;
+                if peer == role.root {
+                    return Some(direct.send(peer, input?));
+                }
+                let side = Side::of(peer, role.root);
+                direct.fold_from(
+                    (op, side),
+                    (input, output),
+                    #[inline(always)]
+                    |room| direct.receive(peer, room),
+                )
+            },
+        ))
     }
 
     /// Combines every rank's `input` into every rank's `output`, with the same bits on all.
@@ -96,7 +115,7 @@ impl Comm {
         check_length(input.as_ref().map_or(bytes, SendBuffer::bytes), bytes)?;
         let (mut input, mut output) = Packed::pair(input, output)?;
         let is_large = Geometry::usually_stages_allreduce(self.size() as usize, bytes);
-        let shortcut = Buffers::of(input.as_ref(), &output).map(Shortcut::Allreduce);
+        let buffers = Buffers::of(input.as_ref(), &output);
         let plan = self.plan(
             heading(Kind::Allreduce, &op, input.as_ref().unwrap_or(&output)),
             if is_large { Sharing::AtOnce(bytes) } else { Sharing::IfSetUp },
@@ -117,7 +136,13 @@ impl Comm {
                 Ok(())
             },
         );
-        Ok(plan.with_shortcut(shortcut))
+        Ok(plan.with_shortcut(
+            buffers,
+            #[inline(always)]
+            |direct, Operands { input, output, op, .. }| {
+                direct.in_one_round(Small::Allreduce { input, output, op })
+            },
+        ))
     }
 
     /// Combines every rank's `input`, and leaves each rank with its own block of the result. The
@@ -146,7 +171,8 @@ impl Comm {
         let mut aside = staging(if input.is_some() { 0 } else { own })?;
         let mut heading = heading(Kind::ReduceScatter, &op, input.as_ref().unwrap_or(&output));
         heading.1.iter_mut().for_each(|terms| terms.lengths = Some(lengths.into()));
-        Ok(self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
+        let buffers = Buffers::of(input.as_ref(), &output).filter(|_| op.commutative());
+        let plan = self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
             let blocks = Partition::Bounds { bounds: &bounds, unit: 1 };
             let (whole, room) = match &mut input {
                 Some(input) => (input.load(), output.room()),
@@ -162,6 +188,15 @@ impl Comm {
             output.room()[..aside.len()].copy_from_slice(&aside);
             output.store();
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, |direct, Operands { input, output, op, .. }| {
+            let (peer, input) = (direct.partner()?, input?);
+            let (low, high) =
+                input.split_at(if peer == 1 { output.len() } else { input.len() - output.len() });
+            let (kept, given) = if peer == 1 { (low, high) } else { (high, low) };
+            direct.fold_from((op, Side::Left), (Some(kept), output), |room| {
+                direct.swap(peer, given, room)
+            })
         }))
     }
 
@@ -187,13 +222,25 @@ impl Comm {
         let (mut input, mut output) = Packed::pair(input, output)?;
         let kind = if prefix == Prefix::Inclusive { Kind::Scan } else { Kind::Exscan };
         let heading = heading(kind, &op, input.as_ref().unwrap_or(&output));
-        Ok(self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
+        let buffers = Buffers::of(input.as_ref(), &output);
+        let plan = self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             call.within().scan(input, room, op, prefix).await?;
             if has_result {
                 output.store();
             }
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, move |direct, Operands { input, output, op, .. }| {
+            match (direct.partner()?, prefix, input) {
+                (0, Prefix::Exclusive, _) => Some(direct.receive(0, output)),
+                (0, ..) => direct
+                    .fold_from((op, Side::Left), (input, output), |room| direct.receive(0, room)),
+                (_, Prefix::Inclusive, Some(input)) => {
+                    Some(direct.exchange(once((1, input)), (input, output), empty()))
+                }
+                _ => Some(direct.send(1, input.unwrap_or(output))),
+            }
         }))
     }
 }

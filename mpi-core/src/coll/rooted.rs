@@ -1,8 +1,10 @@
 //! Broadcast, gather and scatter.
 
+use std::iter::{empty, once};
+
 use super::packed::{Blocks, Packed, equal_blocks};
 use super::plan::{Body, Heading, Plan, Sharing};
-use super::shortcut::{Buffers, Shortcut};
+use super::shortcut::{Buffers, Operands};
 use super::signature::{Kind, Signature};
 use super::terms::Terms;
 use crate::{Comm, Error, ErrorClass, RecvBuffer, Result, SendBuffer};
@@ -100,9 +102,9 @@ impl Comm {
         }
     }
 
-    /// Two ranks have one message for a broadcast or a reduce, and no use for slots.
+    /// For an operation in which two ranks have one message each way at most, and no use for slots.
     #[inline(always)]
-    pub(super) fn sharing_for_roots(&self) -> Sharing {
+    pub(super) fn sharing_beyond_two(&self) -> Sharing {
         if self.size() == 2 { Sharing::Never } else { Sharing::IfSetUp }
     }
 
@@ -119,8 +121,7 @@ impl Comm {
         root: Root,
     ) -> Result<Plan<'a, impl Body + use<>>> {
         let (role, mut buffer) = (self.role(root)?, Packed::output(buffer)?);
-        let shortcut =
-            Buffers::of(None, &buffer).map(|buffers| Shortcut::Bcast(buffers, role.root));
+        let buffers = Buffers::of(None, &buffer);
         let heading = role.heading(
             Signature::of(Kind::Bcast),
             #[inline(always)]
@@ -129,7 +130,7 @@ impl Comm {
                 false => terms.expects(Some(&buffer), role.is_leaf.into()),
             },
         );
-        let plan = self.plan(heading, self.sharing_for_roots(), None, async move |call, _| {
+        let plan = self.plan(heading, self.sharing_beyond_two(), None, async move |call, _| {
             let bytes = buffer.open(role.is_root);
             match role {
                 _ if !call.is_inter() => call.within().bcast(bytes, role.root).await?,
@@ -150,7 +151,18 @@ impl Comm {
             }
             Ok(())
         });
-        Ok(plan.with_shortcut(shortcut))
+        Ok(plan.with_shortcut(
+            buffers,
+            #[inline(always)]
+            move |direct, Operands { output, .. }| {
+                let peer = direct.partner()?;
+                Some(if role.is_root {
+                    direct.send(peer, output)
+                } else {
+                    direct.receive(peer, output)
+                })
+            },
+        ))
     }
 
     /// Collects each rank's `input` in the root's `output`, which has an equal block for each.
@@ -168,7 +180,8 @@ impl Comm {
             terms.sends(input.as_ref(), role.is_leaf.into());
             terms.expects(Some(&output), self.blocks_at(role))
         });
-        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
+        let buffers = Buffers::of(input.as_ref(), &output);
+        let plan = self.plan(heading, Sharing::Never, None, async move |call, _| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             if !call.is_inter() {
                 call.within().gather(input, room, role.root).await?;
@@ -182,6 +195,16 @@ impl Comm {
             }
             output.store_filled(&call.channel.unfilled());
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, move |direct, Operands { input, output, .. }| {
+            let (peer, input) = (direct.partner()?, input?);
+            if !role.is_root {
+                return Some(direct.send(peer, input));
+            }
+            let (low, high) = output.split_at_mut(output.len() / 2);
+            let (own, theirs) = if peer == 1 { (low, high) } else { (high, low) };
+            (own.len() == input.len())
+                .then(|| direct.exchange(empty(), (input, own), once((peer, theirs))))
         }))
     }
 
@@ -203,7 +226,9 @@ impl Comm {
             terms.sends_to(input.iter().map(|input| (role.root, input)));
             terms.expects_from(outputs.by_peer(input.is_none().then_some(role.root)))
         });
-        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
+        let buffers =
+            input.as_ref().and_then(|input| Buffers::of_input(input)?.with_outputs(&mut outputs));
+        let plan = self.plan(heading, Sharing::Never, None, async move |call, _| {
             let input = input.as_mut().map(Packed::load);
             let mut rooms = outputs.open(|peer| input.is_none() && peer == role.root);
             if !call.is_inter() {
@@ -219,6 +244,16 @@ impl Comm {
             drop(rooms);
             outputs.store_filled(&call.channel.unfilled());
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, move |direct, Operands { input, outputs, .. }| {
+            let input = input.filter(|_| direct.has_few_ranks() && direct.suits_blocks(outputs))?;
+            if !role.is_root {
+                return Some(direct.send(role.root, input));
+            }
+            let (own, others) =
+                direct.split(outputs).filter(|(own, _)| own.len() == input.len())?;
+            let receives = others.map(|(peer, block)| (peer, block.room()));
+            Some(direct.exchange(empty(), (input, own.room()), receives))
         }))
     }
 
@@ -239,7 +274,8 @@ impl Comm {
             terms.sends(Some(&input), self.blocks_at(role));
             terms.expects(output.as_ref(), role.is_leaf.into())
         });
-        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
+        let buffers = output.as_ref().and_then(|output| Buffers::of(Some(&input), output));
+        let plan = self.plan(heading, Sharing::Never, None, async move |call, _| {
             let (input, room) = (input.load(), output.as_mut().map(Packed::room));
             if !call.is_inter() {
                 call.within().scatter(input, room, role.root).await?;
@@ -253,6 +289,16 @@ impl Comm {
             }
             output.iter_mut().for_each(|output| output.store_filled(&call.channel.unfilled()));
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, move |direct, Operands { input, output, .. }| {
+            let (peer, input) = (direct.partner()?, input?);
+            if !role.is_root {
+                return Some(direct.receive(peer, output));
+            }
+            let (low, high) = input.split_at(input.len() / 2);
+            let (own, theirs) = if peer == 1 { (low, high) } else { (high, low) };
+            (own.len() == output.len() && direct.suits([own.len()]))
+                .then(|| direct.exchange(once((peer, theirs)), (own, output), empty()))
         }))
     }
 
@@ -274,7 +320,9 @@ impl Comm {
             terms.sends_to(inputs.by_peer(output.is_none().then_some(role.root)));
             terms.expects_from(output.iter().map(|output| (role.root, output)))
         });
-        Ok(self.plan(heading, Sharing::Never, None, async move |call, _| {
+        let buffers = output.as_ref().and_then(|output| Buffers::of(None, output));
+        let buffers = buffers.map(|buffers| buffers.with_inputs(&mut inputs));
+        let plan = self.plan(heading, Sharing::Never, None, async move |call, _| {
             let (inputs, room) = (inputs.load(), output.as_mut().map(Packed::room));
             if !call.is_inter() {
                 call.within().scatterv(&inputs, room, role.root).await?;
@@ -288,6 +336,16 @@ impl Comm {
             }
             output.iter_mut().for_each(|output| output.store_filled(&call.channel.unfilled()));
             Ok(())
+        });
+        Ok(plan.with_shortcut(buffers, move |direct, Operands { inputs, output, .. }| {
+            (direct.has_few_ranks() && direct.suits([output.len()])).then_some(())?;
+            if !role.is_root {
+                return Some(direct.receive(role.root, output));
+            }
+            let (own, others) =
+                direct.split(inputs).filter(|(own, _)| own.len() == output.len())?;
+            let sends = others.map(|(peer, block)| (peer, block.load()));
+            Some(direct.exchange(sends, (own.load(), output), empty()))
         }))
     }
 }

@@ -81,16 +81,21 @@ impl<P: Direction> RawBuffer<P> {
 
     /// A buffer for each of that many `blocks`, which lie `step` (1 or 0) blocks apart.
     pub fn each(&self, blocks: usize, step: i64) -> Result<Vec<P::Buffer>> {
-        let block = |index| {
+        let mut buffers = Vec::with_capacity(blocks);
+        if blocks > 0 {
             let (address, count, datatype) = self.parts()?;
-            let offset = displace(multiply(count, index)? as i64 * step, datatype.extent())?;
-            // SAFETY: as in `times`.
-            unsafe { P::buffer(address.wrapping_offset(offset), count, datatype) }
-        };
-        (0..blocks).map(block).collect()
+            for index in 0..blocks {
+                let offset = displace(multiply(count, index)? as i64 * step, datatype.extent())?;
+                // SAFETY: as in `times`.
+                buffers
+                    .push(unsafe { P::buffer(address.wrapping_offset(offset), count, datatype) }?);
+            }
+        }
+        Ok(buffers)
     }
 }
 
+#[inline(always)]
 fn displace(displacement: i64, unit: isize) -> Result<isize> {
     let offset =
         isize::try_from(displacement).ok().and_then(|displacement| displacement.checked_mul(unit));
@@ -160,7 +165,7 @@ impl<P: Direction> Area<P> {
         counts: Counts,
         displacements: WideArray,
         datatype: impl Fn(usize) -> MPI_Datatype,
-        unit: fn(&Datatype) -> isize,
+        unit: impl Fn(&Datatype) -> isize,
     ) -> Result<Vec<P::Buffer>> {
         let (counts, displacements) = (counts.get(blocks)?, displacements.get(blocks)?);
         let mut buffers = Vec::with_capacity(blocks);
