@@ -184,18 +184,23 @@ impl Data {
                 // SAFETY: the maker's promise, and the range is within the data.
                 let to =
                     unsafe { slice::from_raw_parts_mut(self.address.add(offset), bytes.len()) };
-                if streams { copy::streaming(to, bytes) } else { copy::cached(to, bytes) }
+                if streams { copy::streaming(to, bytes) } else { copy::received(to, bytes) }
             }
             Some(form) => form.unpack(self.address, offset, bytes),
         }
     }
 
+    /// Room for a packed copy.
+    pub fn zeroed_like(&self) -> Result<Vec<u8>> {
+        let len = self.len;
+        fallibly(|| bytemuck::allocation::try_zeroed_vec(len)).map_err(|()| {
+            Error::new(ErrorClass::NoMem, format_args!("no memory for a copy of {len} bytes"))
+        })
+    }
+
     /// A packed copy.
     pub fn packed(&mut self) -> Result<Vec<u8>> {
-        let len = self.len;
-        let mut bytes = fallibly(|| bytemuck::allocation::try_zeroed_vec(len)).map_err(|()| {
-            Error::new(ErrorClass::NoMem, format_args!("no memory for a copy of {len} bytes"))
-        })?;
+        let mut bytes = self.zeroed_like()?;
         self.read(0, bytes.as_mut_slice().into());
         Ok(bytes)
     }

@@ -1,7 +1,7 @@
 //! Sending and receiving in one call.
 
 use crate::engine::Data;
-use crate::runtime::{Incoming, Outgoing};
+use crate::runtime::{Incoming, Outgoing, Runtime};
 use crate::{
     Comm, Destination, RecvBuffer, Request, Result, SendBuffer, SendMode, Source, Status, Tag,
     TagFilter,
@@ -51,8 +51,19 @@ impl Comm {
         to: (Destination, Tag),
         (source, tag): (Source, TagFilter),
     ) -> Result<Status> {
-        let (outgoing, _copy) = self.outgoing_copy(&mut buffer, to)?;
-        self.exchange_any(outgoing, self.incoming(buffer.data, source, tag)?)
+        let (incoming, runtime) =
+            (self.incoming(buffer.data.clone(), source, tag)?, self.runtime());
+        if buffer.data.datatype().is_some() {
+            let (outgoing, _copy) = self.outgoing_copy(&mut buffer, to)?;
+            return self.exchange_any(outgoing, incoming);
+        }
+        let outgoing = self.outgoing(buffer.data.clone(), to.0, to.1)?;
+        let send = self.dispatch(outgoing, SendMode::Standard)?;
+        match incoming {
+            Some(incoming) if !send.has_ended() => receive_aside(runtime, incoming, send),
+            // All but long messages mostly leave at once, and then nothing needs copying.
+            _ => runtime.finish(send).and(self.exchange_any(None, incoming)),
+        }
     }
 
     /// A send of what `buffer` holds now, and the copy that must outlive it.
@@ -117,4 +128,20 @@ impl Comm {
             sent.and(received)
         })
     }
+}
+
+/// Receives into a room that `send` is still reading, by way of a copy.
+fn receive_aside(
+    runtime: &'static Runtime,
+    (peer, pattern, mut room): Incoming,
+    send: Request,
+) -> Result<Status> {
+    let (send, mut aside) = (runtime.awaited(send), room.zeroed_like()?);
+    // SAFETY: it outlives the receive.
+    let data = unsafe { Data::contiguous(aside.as_mut_ptr(), aside.len()) };
+    let received = runtime.receive((peer, pattern, data));
+    let sent = runtime.block_on(send);
+    let status = received.as_ref().map_or_else(|error| error.status(), |status| Some(*status));
+    room.write(0, &aside[..status.map_or(0, |status| status.bytes.min(aside.len()))]);
+    sent.and(received)
 }

@@ -1,6 +1,9 @@
 //! Waiting for, and testing, lists of requests.
 
+use std::ops::Range;
+
 use super::request::Stage;
+use crate::engine::{Role, is_troubled};
 use crate::runtime::Runtime;
 use crate::{Completion, Request, Result};
 
@@ -31,7 +34,7 @@ pub trait RequestList {
     /// The number of places.
     fn count(&self) -> usize;
 
-    /// The request at `index`, or `None` if it is null.
+    /// The request at `index`, or `None` if it is null. It must make no call of this crate.
     fn request(&self, index: usize) -> Option<Request>;
 
     /// Is told how the request at `index` ended.
@@ -102,9 +105,29 @@ pub trait RequestList {
     }
 }
 
+/// Takes from `rest` up to the next place whose request is not an unfinished send or receive. Long
+/// lists are mostly those, and this passes over them under one lock.
+#[inline]
+fn skip_running(
+    list: &(impl RequestList + ?Sized),
+    rest: &mut Range<usize>,
+    has_seen_any: &mut bool,
+) -> Option<usize> {
+    let (mut engine, may_skip) = (Runtime::get().engine(), !is_troubled());
+    let requests = engine.requests();
+    rest.find(|&index| {
+        list.request(index).is_some_and(|request| {
+            let slot = requests.live(request.id()).filter(|slot| may_skip && !slot.is_complete);
+            let is_running = slot.is_some_and(|slot| !matches!(slot.role, Role::Managed(_)));
+            *has_seen_any |= is_running;
+            !is_running
+        })
+    })
+}
+
 fn collect(list: &mut (impl RequestList + ?Sized), most: usize, consumes: bool) -> Result<Found> {
-    let (mut ended, mut is_any_active) = (0, false);
-    for index in 0..list.count() {
+    let (mut ended, mut is_any_active, mut rest) = (0, false, 0..list.count());
+    while let Some(index) = skip_running(list, &mut rest, &mut is_any_active) {
         let Some(request) = list.request(index) else { continue };
         let stage = request.stage()?;
         is_any_active |= stage != Stage::Inactive;

@@ -27,6 +27,8 @@ pub fn cached(to: &mut [u8], from: &[u8]) {
     to.copy_from_slice(from);
 }
 
+pub use cached as received;
+
 /// Unlike those of x86-64, these stores are ordered by a later release store.
 pub fn streaming(to: &mut [u8], from: &[u8]) {
     let head = to.as_ptr().align_offset(LINE).min(to.len());

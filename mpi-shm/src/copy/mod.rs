@@ -22,12 +22,23 @@ const LONG: usize = 2048;
 /// If the lengths differ.
 #[inline(always)]
 pub fn cached(to: &mut [u8], from: &[u8]) {
+    by_length(to, from, arch::cached);
+}
+
+/// As [`cached`], out of shared memory that another core will fill again.
+#[inline(always)]
+pub fn received(to: &mut [u8], from: &[u8]) {
+    by_length(to, from, arch::received);
+}
+
+#[inline(always)]
+fn by_length(to: &mut [u8], from: &[u8], long: fn(&mut [u8], &[u8])) {
     assert!(to.len() == from.len());
     match from.len() {
         8..=16 => both_ends::<8>(to, from),
         4..8 => both_ends::<4>(to, from),
         0 => {}
-        LONG.. => arch::cached(to, from),
+        LONG.. => long(to, from),
         _ => to.copy_from_slice(from),
     }
 }
@@ -96,7 +107,7 @@ mod tests {
     #[test]
     fn every_length_and_alignment_copies_exactly() {
         let source: Vec<u8> = (0..5000u32).map(|index| (index % 251) as u8 + 1).collect();
-        for copy in [super::cached, super::streaming] {
+        for copy in [super::cached, super::received, super::streaming] {
             for len in (0..200).chain(2040..2180).chain([4096]) {
                 for (from, to) in [(0, 0), (1, 0), (16, 48), (7, 63), (33, 1)] {
                     let mut target = vec![0; len + 128];

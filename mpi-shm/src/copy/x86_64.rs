@@ -1,6 +1,8 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
 
 use super::LINE;
 
@@ -25,16 +27,23 @@ fn is_awkward(to: usize, from: usize) -> bool {
     (1..LINE).contains(&(to.wrapping_sub(from) % 4096))
 }
 
+/// Whether the first leaf of `cpuid` gives family 19h, which is Zen 3 and Zen 4.
+static IS_FAMILY_19H: LazyLock<bool> =
+    LazyLock::new(|| __cpuid(1).eax & 0x0ff0_0f00 == 0x00a0_0f00);
+
 pub fn kernel_crawls(to: usize, from: usize) -> bool {
-    /// Family 19h, which is Zen 3 and Zen 4, in the first leaf of `cpuid`.
-    static IS_AFFECTED: LazyLock<bool> =
-        LazyLock::new(|| __cpuid(1).eax & 0x0ff0_0f00 == 0x00a0_0f00);
-    is_awkward(to, from) && *IS_AFFECTED
+    is_awkward(to, from) && *IS_FAMILY_19H
+}
+
+/// On family 19h, lines that a string copy has read are slow for a neighbouring core to write again,
+/// as if they had skipped the shared cache. That more than halves the rate of a one-way stream.
+pub fn received(to: &mut [u8], from: &[u8]) {
+    if *IS_FAMILY_19H { by_lines::<false, false>(to, from) } else { cached(to, from) }
 }
 
 pub fn cached(to: &mut [u8], from: &[u8]) {
     if is_awkward(to.as_ptr().addr(), from.as_ptr().addr()) || !is_x86_feature_detected!("ermsb") {
-        return by_lines::<false>(to, from);
+        return by_lines::<false, true>(to, from);
     }
     let from = &from[..to.len()];
     // SAFETY: two slices of one length, which cannot overlap. The ABI keeps the direction flag clear.
@@ -44,11 +53,11 @@ pub fn cached(to: &mut [u8], from: &[u8]) {
 }
 
 pub fn streaming(to: &mut [u8], from: &[u8]) {
-    by_lines::<true>(to, from);
+    by_lines::<true, true>(to, from);
 }
 
 #[inline(always)]
-fn by_lines<const STREAMING: bool>(to: &mut [u8], from: &[u8]) {
+fn by_lines<const STREAMING: bool, const PREFETCHES: bool>(to: &mut [u8], from: &[u8]) {
     if !is_x86_feature_detected!("avx2") {
         return to.copy_from_slice(from);
     }
@@ -56,19 +65,19 @@ fn by_lines<const STREAMING: bool>(to: &mut [u8], from: &[u8]) {
     let tail = to.len() - (to.len() - head) % LINE;
     to[..head].copy_from_slice(&from[..head]);
     // SAFETY: AVX2 is there, and the target is whole, aligned lines, as many as the source.
-    unsafe { whole_lines::<STREAMING>(&mut to[head..tail], &from[head..tail]) };
+    unsafe { whole_lines::<STREAMING, PREFETCHES>(&mut to[head..tail], &from[head..tail]) };
     to[tail..].copy_from_slice(&from[tail..]);
 }
 
 /// # Safety
 /// `to` starts on a line.
 #[target_feature(enable = "avx2")]
-unsafe fn whole_lines<const STREAMING: bool>(to: &mut [u8], from: &[u8]) {
+unsafe fn whole_lines<const STREAMING: bool, const PREFETCHES: bool>(to: &mut [u8], from: &[u8]) {
     // Lines past the end may be in use on another core.
     let mut lines_to_prefetch = to.len().saturating_sub(LEAD) / LINE;
     for (to, from) in to.chunks_exact_mut(LINE).zip(from.chunks_exact(LINE)) {
         let (to, from) = (to.as_mut_ptr(), from.as_ptr());
-        if lines_to_prefetch > 0 {
+        if PREFETCHES && lines_to_prefetch > 0 {
             lines_to_prefetch -= 1;
             fetch_line(from.wrapping_add(LEAD));
             if !STREAMING {
@@ -86,6 +95,8 @@ unsafe fn whole_lines<const STREAMING: bool>(to: &mut [u8], from: &[u8]) {
                 }
             }
         }
+        // The compiler would otherwise make a call of `memcpy` out of the plain loop.
+        compiler_fence(SeqCst);
     }
     if STREAMING {
         // A release store does not order streaming ones.
