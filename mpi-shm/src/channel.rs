@@ -37,9 +37,14 @@ impl Shape {
         reader * self.spacing
     }
 
+    /// The word that holds the oldest ticket of `issuer` which nobody has taken.
+    fn tickets(&self, issuer: usize) -> usize {
+        (4 + issuer) * self.spacing
+    }
+
     fn baton(&self, first_holder: usize) -> usize {
         let size = (LINE + self.baton).next_multiple_of(self.spacing);
-        4 * self.spacing + first_holder * size
+        6 * self.spacing + first_holder * size
     }
 
     fn ring(&self, reader: usize) -> Ring {
@@ -82,6 +87,8 @@ pub struct Channel {
     own_listening: usize,
     other_listening: usize,
     shape: Shape,
+    side: usize,
+    tickets_issued: u32,
     /// The bytes after the first line of the last baton that came, if they were few.
     expected: usize,
 }
@@ -100,6 +107,8 @@ impl Channel {
             own_listening: shape.listening(side),
             other_listening: shape.listening(other),
             shape,
+            side,
+            tickets_issued: 0,
             expected: 0,
         }
     }
@@ -216,6 +225,20 @@ impl Channel {
         self.expected = if (FIRST_LINE + 1..=FEW_LINES).contains(&len) { len } else { 0 };
         self.batons.hold(record.offset);
         false
+    }
+
+    pub fn issue_ticket(&mut self) -> u32 {
+        let ticket = self.tickets_issued;
+        self.tickets_issued = ticket.wrapping_add(1);
+        ticket
+    }
+
+    /// Takes a ticket that this side or the other has issued, unless it has been taken. Only the
+    /// answer depends on this word, so it orders nothing.
+    pub fn take_ticket(&self, ticket: u32, is_own: bool) -> bool {
+        let word = self.region.word(self.shape.tickets(self.side ^ usize::from(!is_own)));
+        word.compare_exchange(ticket.into(), ticket.wrapping_add(1).into(), Relaxed, Relaxed)
+            .is_ok()
     }
 
     /// Tells the other side whether this one polls the channel.

@@ -1,13 +1,10 @@
 //! Moving a long message in one copy, straight between the two buffers, where that is faster.
-//!
-//! Whether it is depends on the kernel, the size of the pages, and whose cache the program has left
-//! the data in. So the receiver times both ways, for each peer and size, and follows the winner.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
-use mpi_shm::{Race, Remote, copy};
+use mpi_shm::Remote;
 
+use super::experience::Class;
 use super::packet::{ANY, Buffer, Control, Details, kind};
 use super::requests::{RequestId, Role};
 use super::{Data, Engine};
@@ -15,15 +12,11 @@ use crate::transport::{Process, Route, Transports};
 
 /// Below this, a system call costs more than it can save.
 const SHORTEST: usize = 64 << 10;
-/// Below this it wins only on buffers that the program does not touch, unless they are shared.
-const SHORTEST_PRIVATE: usize = 1 << 20;
+/// Below this, huge pages pay only for buffers that the program does not touch.
+const SHORTEST_HUGE: usize = 1 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 /// Making a huge page takes about as long as sending it this many times.
 const HUGE_PAGE_COST: usize = 24;
-/// In nanoseconds a byte: about the time to read a buffer and write it again from another cache.
-const LONGEST_AFTERMATH: f32 = 0.6;
-/// The share of its own time that a direct copy is charged for what it costs later than that.
-const DIRECT_HANDICAP: f32 = 0.25;
 const BUFFERS_REMEMBERED: usize = 61;
 
 /// The tag, above any of the program's, of messages into memory that the receiver is not about to
@@ -40,67 +33,6 @@ pub enum SingleCopy {
     /// Whenever it is possible, by the receiver alone, since the sender may not have a core.
     ByReceiver,
     Never,
-}
-
-/// A receive that is being timed.
-#[derive(Clone, Copy)]
-pub struct Timing {
-    class: Class,
-    is_direct: bool,
-    len: usize,
-    start: Instant,
-}
-
-/// Messages that are expected to behave alike.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Class {
-    magnitude: u32,
-    is_shared: bool,
-}
-
-/// What has been learnt about one peer.
-#[derive(Default)]
-pub struct Experience {
-    records: Vec<Record>,
-}
-
-impl Experience {
-    fn record(&mut self, class: Class) -> &mut Record {
-        let known =
-            self.records.iter().position(|record| record.class == class).unwrap_or_else(|| {
-                let fits_cache = 1 << class.magnitude < copy::BEYOND_CACHE;
-                self.records.push(Record {
-                    class,
-                    race: Race::new(if fits_cache { 3 } else { 1 }),
-                    last: None,
-                });
-                self.records.len() - 1
-            });
-        &mut self.records[known]
-    }
-
-    pub fn learn(&mut self, timing: &Timing) {
-        self.record(timing.class).last = Some((*timing, Instant::now()));
-    }
-}
-
-struct Record {
-    class: Class,
-    race: Race,
-    /// The message before, and when it had arrived.
-    last: Option<(Timing, Instant)>,
-}
-
-impl Record {
-    /// Charges the last message, now that the next has come. A direct copy leaves the data in the
-    /// wrong core's cache, for which the program pays later; so a short time after it counts too.
-    fn settle(&mut self, now: Instant) {
-        let Some((Timing { is_direct, len, start, .. }, end)) = self.last.take() else { return };
-        let per_byte = |time: Duration| time.as_nanos().max(1) as f32 / len as f32;
-        let cost = per_byte(end - start) + per_byte(now - end).min(LONGEST_AFTERMATH);
-        let unseen = if is_direct { DIRECT_HANDICAP * per_byte(end - start) } else { 0.0 };
-        self.race.record(is_direct, cost + unseen);
-    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -158,10 +90,10 @@ impl Policy {
     pub fn note_use(&mut self, data: &Data, tag: u32) -> bool {
         let (Some(start), SingleCopy::Measured) = (data.start(), self.mode) else { return false };
         let (address, len) = (start.addr(), data.len());
-        if len < SHORTEST_PRIVATE && tag != UNREAD_TAG {
+        if len < SHORTEST_HUGE && tag != UNREAD_TAG {
             return false;
         }
-        let history = &mut self.buffers[address / SHORTEST_PRIVATE % BUFFERS_REMEMBERED];
+        let history = &mut self.buffers[address / SHORTEST_HUGE % BUFFERS_REMEMBERED];
         if (history.address, history.len) != (address, len) {
             *history = History { address, len, uses: 0 };
         }
@@ -197,33 +129,38 @@ impl Engine {
         if self.transports.route(peer) == Route::Verbs && self.start_pull(peer, &fetch).is_some() {
             return;
         }
-        let Details { send, receive, .. } = fetch;
-        let ask = |range, buffer: Option<Remote>| {
-            let details = Details::new(send, receive, range);
-            Control::new(kind::PROCEED, details.with_buffer(buffer.map(Buffer::nearby)))
+        let Some((source, target)) = self.reachable_buffers(peer, &fetch) else {
+            return self.order(peer, fetch, (None, None));
         };
-        let mut range = fetch.range();
-        let Some((source, target)) = self.choose_direct(peer, &fetch) else {
-            return self.protocol.peers.tell(peer, ask(range, None));
-        };
+        if !self.prefers_direct(peer, &fetch, &source) {
+            return self.order(peer, fetch, (Some(source), None));
+        }
+        let mut own = fetch;
         if !self.direct.leaves_all_to_receiver(&self.transports, peer)
             && self.transports.can_reach(peer, &target)
         {
-            let middle = range.start + range.len() / 128 * 64;
-            self.protocol.peers.tell(peer, ask(middle..range.end, Some(target)));
+            own.end = fetch.start + fetch.range().len() as u64 / 128 * 64;
+            let mut rest = fetch;
+            rest.start = own.end;
+            self.order(peer, rest, (Some(source), Some(target)));
             self.send_controls(peer);
-            range.end = middle;
         }
-        let to =
-            self.protocol.requests[receive].data.slice_mut(range.clone()).expect("it was offered");
+        self.copy_from_sender(peer, &own);
+    }
+
+    /// Reads the range of `fetch` from its buffer.
+    pub(super) fn copy_from_sender(&mut self, peer: Process, fetch: &Details) {
+        let (source, range) = (fetch.buffer().expect("it was offered").remote, fetch.range());
+        let data = &mut self.protocol.requests[fetch.receive].data;
+        let to = data.slice_mut(range.clone()).expect("it has no gaps");
         if !to.is_empty()
         // SAFETY: the send does not complete before it is settled, below.
             && unsafe { self.transports.read(peer, &source, range.start, to) }.is_err()
         {
             // Some mappings, such as a device's, are closed to other processes.
-            return self.protocol.peers.tell(peer, ask(range, None));
+            return self.order(peer, *fetch, (None, None));
         }
-        self.settle(peer, &fetch, range);
+        self.settle(peer, fetch, range);
     }
 
     /// Accounts for bytes that this side has read, and tells their sender.
@@ -235,37 +172,32 @@ impl Engine {
         self.protocol.account_received(peer, receive, range.len());
     }
 
-    /// The sender's and the receiver's buffer, if the message is to go straight between them.
-    fn choose_direct(&mut self, peer: Process, fetch: &Details) -> Option<(Remote, Remote)> {
+    /// The sender's and the receiver's buffer, if the message can go straight between them.
+    fn reachable_buffers(&mut self, peer: Process, fetch: &Details) -> Option<(Remote, Remote)> {
         let source = fetch.buffer()?.remote;
         self.transports.can_reach(peer, &source).then_some(())?;
-        let slot = &mut self.protocol.requests[fetch.receive];
-        let target = self.direct.offer(&self.transports, peer, &slot.data)?;
+        let data = &self.protocol.requests[fetch.receive].data;
+        Some((source, self.direct.offer(&self.transports, peer, data)?))
+    }
+
+    fn prefers_direct(&mut self, peer: Process, fetch: &Details, source: &Remote) -> bool {
         if self.direct.mode != SingleCopy::Measured || self.transports.route(peer) == Route::Own {
-            return Some((source, target));
+            return true;
         }
+        let slot = &mut self.protocol.requests[fetch.receive];
+        let has_new_pages = self.direct.note_use(&slot.data, slot.envelope.tag);
         if slot.envelope.tag == UNREAD_TAG {
-            self.direct.note_use(&slot.data, UNREAD_TAG);
-            return Some((source, target));
+            return true;
         }
-        let len = fetch.range().end;
-        if len < SHORTEST_PRIVATE && !source.is_shared() {
-            return None;
+        let (len, experience) = (fetch.range().end, &mut self.protocol.peers.get(peer).experience);
+        let class = Class::of(len, source.is_shared());
+        let record = experience.record(class);
+        let (is_direct, is_timed) = record.admit(len);
+        if has_new_pages {
+            record.hasten();
         }
-        let class = Class { magnitude: len.ilog2(), is_shared: source.is_shared() };
-        let record = self.protocol.peers.get(peer).experience.record(class);
-        record.settle(Instant::now());
-        let race = &mut record.race;
-        if self.direct.note_use(&slot.data, slot.envelope.tag) {
-            race.hasten();
-        }
-        if !self.protocol.inflow.is_single() {
-            return race.rival_leads().then_some((source, target));
-        }
-        let is_direct = race.picks_rival();
-        slot.role =
-            Role::Receive(Some(Box::new(Timing { class, is_direct, len, start: Instant::now() })));
-        is_direct.then_some((source, target))
+        slot.role = Role::Receive(is_timed.then_some(class));
+        is_direct
     }
 
     /// Writes what the peer has asked for straight into its buffer, if it wants that and it works.

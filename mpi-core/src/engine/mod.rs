@@ -5,10 +5,12 @@ mod cancel;
 mod data;
 mod direct;
 mod doors;
+mod experience;
 mod flow;
 mod losses;
 mod managed;
 mod matching;
+mod orders;
 mod packet;
 mod peers;
 mod rdma;
@@ -40,6 +42,7 @@ use crate::transport::{Process, Round, Route, Transports};
 use direct::Policy;
 use flow::Flow;
 use matching::Posted;
+use orders::{Order, Suppliers};
 use packet::{Details, kind};
 use peers::Peers;
 use receive::Inflow;
@@ -56,6 +59,7 @@ pub struct Engine {
     /// Polling starts here, so that no sender is starved.
     next_sender: usize,
     direct: Policy,
+    suppliers: Suppliers,
 }
 
 /// All that an arriving packet may touch while the transports lend it out.
@@ -85,7 +89,13 @@ impl Engine {
             doors: BTreeSet::new(),
             tally: None,
         };
-        Self { transports, protocol, next_sender: 0, direct: Policy::default() }
+        Self {
+            transports,
+            protocol,
+            next_sender: 0,
+            direct: Policy::default(),
+            suppliers: Suppliers::default(),
+        }
     }
 
     pub fn set_single_copy(&mut self, mode: SingleCopy) {
@@ -120,7 +130,7 @@ impl Engine {
         if !self.protocol.peers.backlog.is_empty() {
             has_moved |= self.work_off_backlog();
         }
-        Ok(has_moved)
+        Ok(self.mind_orders(has_moved))
     }
 
     /// Takes packets from one peer. Once the caller may have what it waits for, a message that
@@ -192,7 +202,11 @@ impl Protocol {
             kind::ANNOUNCE => {
                 return self.on_announce(peer, envelope, details, first_bytes, may_store);
             }
-            kind::PROCEED => self.peers.busy(peer).deliveries.push_back(details),
+            kind::PROCEED => self
+                .peers
+                .busy(peer)
+                .deliveries
+                .push_back(Order::from_packet(header.words, details)),
             kind::SETTLE => self.requests.account(details.send, details.range().len()),
             kind::PLACED => self.account_received(peer, details.receive, details.range().len()),
             kind::REVOKE => self.on_revoke(peer, envelope, details.send),

@@ -61,6 +61,7 @@ pub mod kind {
     /// The first bytes of the prefix may follow.
     pub const ANNOUNCE: u8 = 2;
     /// Asks for `start..end` of `send` to go to `receive`; straight into `buffer`, if there is one.
+    /// Words: whether the order has a ticket; the ticket.
     pub const PROCEED: u8 = 3;
     /// The receiver has dealt with `start..end` of `send` by itself.
     pub const SETTLE: u8 = 4;

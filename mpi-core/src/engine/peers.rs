@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::direct::Experience;
+use super::experience::Experience;
+use super::orders::Order;
 use super::packet::{Control, Details};
 use super::requests::RequestId;
 use super::unexpected::MessageId;
@@ -30,7 +31,9 @@ pub struct Peer {
     /// Matched messages that are being read by RDMA, each with the number of its transfer.
     pub pulls: VecDeque<(u64, Details)>,
     /// What the peer has asked for.
-    pub deliveries: VecDeque<Details>,
+    pub deliveries: VecDeque<Order>,
+    /// What this process has asked for and may take back, with the peer's buffers.
+    pub orders: VecDeque<Order>,
     pub arriving: Arriving,
     pub experience: Experience,
     /// It has asked this process to hold back.

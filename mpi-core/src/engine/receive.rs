@@ -27,7 +27,6 @@ pub enum Receipt {
 pub struct Inflow {
     unfinished: usize,
     bytes: usize,
-    has_overlapped: bool,
 }
 
 impl Inflow {
@@ -36,13 +35,7 @@ impl Inflow {
         self.bytes >= mpi_shm::copy::BEYOND_CACHE
     }
 
-    /// Whether one message has had this process to itself, so that its time means something.
-    pub fn is_single(&self) -> bool {
-        !self.has_overlapped
-    }
-
     fn begin(&mut self, bytes: usize) {
-        self.has_overlapped = self.unfinished > 0;
         self.unfinished += 1;
         self.bytes += bytes;
     }
@@ -101,7 +94,7 @@ impl Engine {
                     && pattern.accepts(&envelope)
                     && payload.len() <= room.len();
                 if fits {
-                    mpi_shm::copy::cached(&mut room[..payload.len()], payload);
+                    mpi_shm::copy::received(&mut room[..payload.len()], payload);
                     receipt = Receipt::Received(envelope, payload.len());
                 }
                 fits
@@ -387,10 +380,10 @@ impl Protocol {
         let slot = &mut self.requests[receive];
         if slot.remaining == bytes {
             self.inflow.end(slot.message_len);
-            if let Role::Receive(Some(timing)) = &slot.role
-                && self.inflow.is_single()
-            {
-                self.peers.get(peer).experience.learn(timing);
+            let state = self.peers.get(peer);
+            state.orders.pop_front_if(|order| order.details.receive == receive);
+            if let Role::Receive(Some(class)) = slot.role {
+                state.experience.record(class).arrived();
             }
         }
         self.requests.account(receive, bytes);

@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 use mpi_shm::Doorbell;
 
 use super::data::Data;
-use super::direct::Timing;
+use super::experience::Class;
 use super::managed::Managed;
 use super::packet::{ANY, Envelope, NO_REQUEST};
 use crate::transport::Process;
@@ -25,8 +25,8 @@ pub enum Role {
     Send(Sending),
     /// A receive that waits to be matched.
     Posted,
-    /// A receive that has been matched.
-    Receive(Option<Box<Timing>>),
+    /// A receive that has been matched, with its class if it is being timed.
+    Receive(Option<Class>),
     /// An operation that is made of others.
     Managed(Box<Managed>),
 }
@@ -170,7 +170,7 @@ impl Requests {
     pub fn close_transfer(&mut self, id: RequestId) {
         match self.close(id) {
             // Most own nothing, and then this makes no call.
-            role @ (Role::Receive(None) | Role::Send(_)) => std::mem::forget(role),
+            role @ (Role::Receive(_) | Role::Send(_)) => std::mem::forget(role),
             role => drop(role),
         }
     }

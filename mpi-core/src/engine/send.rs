@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mpi_shm::Header;
 
+use super::orders::Order;
 use super::packet::{Control, Details, Envelope, NO_REQUEST, kind};
 use super::requests::{RequestId, Role, Sending};
 use super::{Data, Engine, PACKET_WEIGHT, TURN_BYTES, is_troubled};
@@ -80,9 +81,8 @@ impl Engine {
         while let Some(&peer) = self.protocol.peers.backlog.get(index) {
             let mut allowance = TURN_BYTES;
             has_moved |= self.answer(peer);
-            if self.send_starts(peer, &mut allowance) {
-                self.send_deliveries(peer, &mut allowance);
-            }
+            let has_started_all = self.send_starts(peer, &mut allowance);
+            self.send_deliveries(peer, has_started_all, &mut allowance);
             has_moved |= (allowance < TURN_BYTES) | self.send_controls(peer);
             let state = self.protocol.peers.get(peer);
             state.is_in_backlog = state.has_work();
@@ -203,18 +203,28 @@ impl Engine {
         true
     }
 
-    fn send_deliveries(&mut self, peer: Process, allowance: &mut usize) {
-        while *allowance > 0
-            && let Some(order) = self.protocol.peers.get(peer).deliveries.pop_front()
+    /// Pieces wait until `has_started_all`. A direct copy need not, and goes beside the receiver's half.
+    fn send_deliveries(&mut self, peer: Process, has_started_all: bool, allowance: &mut usize) {
+        while let Some(Order { details: order, ticket }) =
+            self.protocol.peers.get(peer).deliveries.pop_front_if(|order| match has_started_all {
+                true => *allowance > 0,
+                false => order.details.buffer().is_some(),
+            })
         {
+            if ticket.is_some_and(|ticket| !self.transports.redeem_ticket(peer, ticket)) {
+                continue;
+            }
             if self.place(peer, &order) {
                 *allowance = allowance.saturating_sub(order.range().len());
                 continue;
             }
             let mut range = order.range();
-            self.send_pieces(peer, order.send, order.receive, &mut range, allowance);
+            if has_started_all {
+                self.send_pieces(peer, order.send, order.receive, &mut range, allowance);
+            }
             if !range.is_empty() {
-                let rest = Details::new(order.send, order.receive, range);
+                let rest =
+                    Order { details: Details::new(order.send, order.receive, range), ticket: None };
                 return self.protocol.peers.get(peer).deliveries.push_front(rest);
             }
         }

@@ -257,7 +257,7 @@ impl Request {
         }
         let mut engine = Runtime::get().engine_by_privilege()?;
         let slot = engine.requests().live(self.0)?;
-        let is_plain = matches!(slot.role, Role::Receive(None))
+        let is_plain = matches!(slot.role, Role::Receive(_))
             && !slot.is_cancelled
             && slot.envelope.type_code().is_none();
         if !(slot.is_complete && is_plain && slot.message_len <= slot.data.len()) {

@@ -90,7 +90,9 @@ impl Transports {
         }
         // Short pieces get the receiver started sooner; long ones cost less each.
         let piece = (message_len / 8).next_multiple_of(64).clamp(24 << 10, Endpoint::LONGEST_PART);
-        Sizes { eager: 128 << 10, prefix: 32 << 10, piece }
+        // A prefix hides the wait for the answer, which is nothing to a very long message.
+        let prefix = if message_len < 512 << 10 { 32 << 10 } else { 0 };
+        Sizes { eager: 128 << 10, prefix, piece }
     }
 
     /// Rung by every packet for this process.
@@ -240,6 +242,20 @@ impl Transports {
             Route::Shm(member) => self.shm.can_reach(member as usize, buffer),
             route => route == Route::Own,
         }
+    }
+
+    /// See [`Endpoint::issue_ticket`]. Only peers on this host can be given one.
+    pub fn issue_ticket(&mut self, peer: Process) -> Option<u32> {
+        let Route::Shm(member) = self.route(peer) else { return None };
+        self.shm.issue_ticket(member as usize)
+    }
+
+    pub fn withdraw_ticket(&self, peer: Process, ticket: u32) -> bool {
+        self.shm.withdraw_ticket(self.member(peer), ticket)
+    }
+
+    pub fn redeem_ticket(&self, peer: Process, ticket: u32) -> bool {
+        self.shm.redeem_ticket(self.member(peer), ticket)
     }
 
     /// # Safety

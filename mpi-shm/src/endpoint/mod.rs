@@ -4,6 +4,7 @@ mod direct;
 pub(crate) mod leaving;
 mod messages;
 mod polling;
+mod tickets;
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;

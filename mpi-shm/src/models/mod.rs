@@ -82,6 +82,17 @@ fn batons_are_written_only_by_their_holders() {
 }
 
 #[test]
+fn each_ticket_is_taken_by_just_one_side() {
+    model(|| {
+        let [mut issuer, other] = channel_pair();
+        let tickets = [issuer.issue_ticket(), issuer.issue_ticket()];
+        let peer = spawn(move || tickets.map(|ticket| other.take_ticket(ticket, false)));
+        let withdrawn = tickets.map(|ticket| issuer.take_ticket(ticket, true));
+        assert_eq!(peer.join().unwrap(), withdrawn.map(|is_withdrawn| !is_withdrawn));
+    });
+}
+
+#[test]
 fn a_ring_reuses_only_returned_space_and_hides_old_payloads() {
     // The first payload covers the place where the third record's frame goes.
     const LENGTHS: [usize; 4] = [40, 40, 8, 8];
