@@ -59,6 +59,7 @@ impl Engine {
             self.transports.connect(peer).map_err(unreachable)?;
         }
         if self.protocol.flow.take_look() {
+            self.transports.include_network();
             self.progress().map_err(unreachable)?;
         }
         let sending = Sending { peer, is_synchronous, is_announced: false, wants_revoking: false };
@@ -147,6 +148,7 @@ impl Engine {
         if !needs_answer && len <= LONGEST_WHOLE {
             if send_whole(&mut self.transports, peer, slot.envelope, &mut slot.data) {
                 slot.remaining = 1;
+                self.protocol.flow.spend(len);
                 return true;
             }
             // Pieces can get through where a longer packet cannot, but not where a short one cannot.

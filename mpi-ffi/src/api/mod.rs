@@ -18,6 +18,7 @@ mod io;
 mod memory;
 mod operations;
 mod p2p;
+mod recovery;
 mod rma;
 mod sessions;
 mod tool;

@@ -3,6 +3,5 @@
 mod callbacks;
 mod gpu;
 mod queries;
-mod recovery;
 
 use super::prelude;
