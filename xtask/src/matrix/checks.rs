@@ -30,6 +30,10 @@ pub const SCRIPTS: &[Script] = &[
     Script { label: "build", file: "build-checks", seconds: 120 },
     Script { label: "fortran", file: "fortran-checks", seconds: 240 },
     Script { label: "application", file: "application-checks", seconds: 600 },
+];
+
+/// These mostly compile and need no test bed, so they run beside all others.
+pub const BUILDING_SCRIPTS: &[Script] = &[
     Script { label: "package", file: "package-checks", seconds: 900 },
     Script { label: "platform", file: "platform-checks", seconds: 900 },
 ];

@@ -10,7 +10,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result};
 use lexopt::prelude::*;
@@ -58,16 +58,13 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
     let prefix = prefix.map_or_else(|| build.install_in_target(), Ok)?;
     let matrix = Matrix { build, filters, repeat, prefix };
     if let Some(bed) = Bed::ALL.into_iter().find(|bed| Some(bed.name()) == inside.as_deref()) {
-        matrix.work(bed)?.iter().for_each(|(name, work)| println!("{name}{}", matrix.run(work)));
+        matrix.run_each(&matrix.work(bed)?);
         return Ok(ExitCode::SUCCESS);
     }
 
     matrix.compile()?;
     println!("{}result", cells("launcher", "placement", "transport", "ABI"));
-    let mut results = Vec::new();
-    for bed in Bed::ALL {
-        matrix.visit(bed, &mut results)?;
-    }
+    let results = matrix.run_all()?;
     let count = |word| results.iter().filter(|result| result.starts_with(word)).count();
     let (passed, skipped) = (count("ok"), count("skipped"));
     let failed = results.len() - passed - skipped;
@@ -85,14 +82,45 @@ impl Matrix {
             let name = |abi: Abi| cells(&launcher, placement, row.transport, abi.name());
             work.extend(self.build.abis.iter().map(|&abi| (name(abi), Work::Programs(row, abi))));
         }
-        for script in checks::SCRIPTS {
+        work.retain(|(name, _)| self.selects(name));
+        work.extend(self.checks(checks::SCRIPTS, bed)?);
+        Ok(work)
+    }
+
+    fn checks(&self, scripts: &'static [Script], bed: Bed) -> Result<Vec<(String, Work)>> {
+        let mut work = Vec::new();
+        for script in scripts {
             for name in script.list(bed)? {
                 let cells = format!("{:NAME_WIDTH$}", format!("{} {name}", script.label));
                 work.push((cells, Work::Check(script, name)));
             }
         }
-        work.retain(|(name, _)| self.filters.iter().all(|filter| name.contains(filter)));
+        work.retain(|(name, _)| self.selects(name));
         Ok(work)
+    }
+
+    fn selects(&self, name: &str) -> bool {
+        self.filters.iter().all(|filter| name.contains(filter))
+    }
+
+    /// Runs and prints every row, and gives their results.
+    fn run_all(&self) -> Result<Vec<String>> {
+        let builds = self.checks(checks::BUILDING_SCRIPTS, Bed::Here)?;
+        thread::scope(|scope| {
+            let (beside, mut results) = (scope.spawn(|| self.run_each(&builds)), Vec::new());
+            Bed::ALL.into_iter().try_for_each(|bed| self.visit(bed, &mut results))?;
+            results.extend(beside.join().expect("its panic has been printed"));
+            Ok(results)
+        })
+    }
+
+    fn run_each(&self, work: &[(String, Work)]) -> Vec<String> {
+        let run = |(name, work): &(String, Work)| {
+            let result = self.run(work);
+            println!("{name}{result}");
+            result
+        };
+        work.iter().map(run).collect()
     }
 
     fn binary(&self, abi: Abi, source: &str) -> Result<PathBuf> {
