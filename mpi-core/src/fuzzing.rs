@@ -1,5 +1,7 @@
-//! Entry points for fuzzers, into the code that reads bytes from the network.
+//! Entry points for fuzzers, into the code that reads bytes from outside the process.
 
+pub use crate::rma::fuzzing::records;
+use crate::runtime::{SETTINGS, Settings};
 use crate::transport::tcp::frames;
 use crate::transport::tcp::handshake::{Handshake, Step};
 use crate::transport::{Identity, Key};
@@ -22,4 +24,15 @@ pub fn handshake(mut bytes: &[u8]) {
             step => panic!("{step:?} without the secret"),
         }
     }
+}
+
+/// Takes the first byte as the number of a setting, and the rest as its value.
+pub fn settings(bytes: &[u8]) {
+    let Some((&number, value)) = bytes.split_first() else { return };
+    let setting = &SETTINGS[usize::from(number) % SETTINGS.len()];
+    setting.set(&String::from_utf8_lossy(value)).expect("MPI has not started");
+    if let Err(error) = Settings::from_env() {
+        assert!(error.to_string().starts_with(setting.name));
+    }
+    setting.set("").expect("MPI has not started");
 }

@@ -10,6 +10,8 @@ pub mod plugin;
 pub mod sim;
 
 pub use device::{Access, Address, Device};
+#[cfg(fuzzing)]
+pub use endpoint::fuzzing;
 pub use endpoint::{
     Config, Direction, Endpoint, Header, Mishap, Peer, Pin, Proof, Prover, RemoteAddress, Ticket,
 };

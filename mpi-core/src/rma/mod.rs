@@ -12,6 +12,8 @@ mod attached;
 mod control;
 mod create;
 mod fenced_array;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod hints;
 mod link;
 mod locked_array;

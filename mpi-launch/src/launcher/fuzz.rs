@@ -1,8 +1,13 @@
 //! What must hold of the parsers for any bytes. The targets in `fuzz/` and a property test call it.
 
 use super::channel::Batch;
+use super::job::table::{self, Row};
 use super::order::{Block, Order, Route};
+use super::page::Figures;
 use super::{hosts, options};
+use crate::Note;
+use crate::fate::{Notice, Report};
+use crate::insight::{Profile, Standing};
 use crate::pmi::mapping;
 use crate::pmi::server::{Action, Server};
 use crate::pmi::wire::{MAX_LINE, escape, unescape_bytes};
@@ -75,6 +80,32 @@ pub fn between_hosts(bytes: &[u8]) {
     assert!(read.messages().eq(written.messages()));
 }
 
+/// Takes `bytes` as a note of each topic, and as what ranks send for the table and the page.
+pub fn notes(bytes: &[u8]) {
+    let topics = "tie victims unreachable revoke cast deaths revoked decided";
+    for note in topics.split(' ').map(|topic| Note::new(topic, bytes)) {
+        if let Some(report) = Report::from_note(&note) {
+            assert_eq!(Report::from_note(&report.to_note()), Some(report));
+        } else if let Some(notice) = Notice::from_note(&note) {
+            assert_eq!(Notice::from_note(&notice.to_note()), Some(notice));
+        }
+    }
+    fn all<R: Record>(mut bytes: &[u8]) -> Vec<R> {
+        std::iter::from_fn(|| R::read(&mut bytes)).collect()
+    }
+    let standings = all::<Standing>(bytes);
+    let row = |(rank, it)| Row { job: (0, None), rank, host: "a".into(), standing: Ok(it) };
+    assert_eq!(
+        table::render((0..).zip(&standings).map(row).collect()).is_empty(),
+        standings.is_empty()
+    );
+    let mut figures = Figures::default();
+    for (process, profile) in [0, 2, 2, 1].into_iter().zip(all::<Profile>(bytes)) {
+        figures.add(process, "<a>", "<a>", &profile);
+    }
+    assert!(!figures.render("<a>", 3).contains("<a"));
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -98,6 +129,11 @@ mod tests {
         #[test]
         fn any_talk_between_hosts_is_safe(words in prop::collection::vec(0..24_u32, 0..40)) {
             super::between_hosts(&Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
+        }
+
+        #[test]
+        fn any_notes_are_safe(words in prop::collection::vec(prop_oneof![8 => 0..2_u32, 1 => Just(u32::MAX)], 0..60)) {
+            super::notes(&Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
         }
 
         #[test]

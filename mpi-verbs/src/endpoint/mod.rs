@@ -1,6 +1,8 @@
 //! Ordered packets and RDMA between the processes of a job, over any [`Device`].
 
 mod calls;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod incoming;
 mod link;
 mod memory;

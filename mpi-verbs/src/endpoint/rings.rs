@@ -55,7 +55,8 @@ impl Lane {
     #[inline]
     pub fn aim(&self, work: &mut Work, verb: Verb, offset: usize) {
         work.verb = verb;
-        (work.remote, work.remote_key) = (self.grant.address + offset as u64, self.grant.key);
+        work.remote = self.grant.address.wrapping_add(offset as u64);
+        work.remote_key = self.grant.key;
     }
 }
 

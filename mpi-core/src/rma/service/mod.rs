@@ -2,7 +2,7 @@
 //!
 //! It never waits for an origin, so that one which computes holds up no other.
 
-mod records;
+pub(super) mod records;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;

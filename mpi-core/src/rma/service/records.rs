@@ -70,7 +70,7 @@ impl Reply {
     }
 
     /// `None` if the record makes no sense.
-    fn next_record(
+    pub fn next_record(
         &mut self,
         state: &State,
         origin: u32,

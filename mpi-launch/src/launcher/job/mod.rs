@@ -7,7 +7,7 @@ mod notes;
 mod output;
 mod processes;
 mod stalls;
-mod table;
+pub(super) mod table;
 mod ties;
 mod verdict;
 mod votes;

@@ -21,7 +21,7 @@ impl Job {
     fn on_profile(&mut self, host: HostId, process: u32, profile: Profile) {
         let (name, host) =
             (self.describe(host, process), self.planner.cluster.name(host).to_string());
-        self.page.iter_mut().for_each(|page| page.add(process, &name, &host, &profile));
+        self.page.iter_mut().for_each(|page| page.figures.add(process, &name, &host, &profile));
     }
 
     /// Sends a note to those of `processes` that run on our library, now or once they have

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::insight::{ABSENT, PEER, Peer, Standing, name_ranks};
+use crate::insight::{ABSENT, Gathering, PEER, Peer, Standing, name_ranks};
 
 const MOST_GROUPS: usize = 60;
+/// How many absent ranks are named beyond those of this `mpiexec`.
+const MOST_STRANGERS: usize = 256;
 /// Fewer ranks than this are not said to follow a pattern.
 const LEAST_PATTERN: usize = 3;
 
@@ -48,11 +50,39 @@ fn alike<'r, 'a>(rows: Vec<&'r Row<'a>>, is_relative: bool) -> Vec<Vec<&'r Row<'
     groups.into_values().collect()
 }
 
-fn lines(group: &[&Row<'_>], is_relative: bool, present: &HashMap<u64, BTreeSet<u32>>) -> String {
+/// The ranks that are in each collective call.
+struct Attendance {
+    present: HashMap<u64, BTreeSet<u32>>,
+    /// The most absent ranks that are named.
+    limit: usize,
+}
+
+impl Attendance {
+    fn new(rows: &[Row<'_>]) -> Self {
+        let mut present = HashMap::<_, BTreeSet<_>>::new();
+        for gathering in rows.iter().filter_map(|row| row.standing.ok()?.gathering) {
+            present.entry(gathering.key).or_default().insert(gathering.rank);
+        }
+        Self { present, limit: rows.len() + MOST_STRANGERS }
+    }
+
+    fn absent_from(&self, Gathering { key, size, .. }: Gathering) -> String {
+        let mut absent = (0..size).filter(|rank| !self.present[&key].contains(rank));
+        let named = Vec::from_iter(absent.by_ref().take(self.limit));
+        match (named.is_empty(), absent.next()) {
+            (true, _) => "all of its group are in it".into(),
+            (_, None) => format!("it lacks its {}", name_ranks(&named)),
+            _ => format!("it lacks its {}, and more", name_ranks(&named)),
+        }
+    }
+}
+
+fn lines(group: &[&Row<'_>], is_relative: bool, attendance: &Attendance) -> String {
     let (first, ranks) = (group[0], Vec::from_iter(group.iter().map(|row| row.rank)));
     let job = first.job.1.as_ref().map(|job| format!(" of {job}")).unwrap_or_default();
     let mut text = format!("  {}{job}: ", name_ranks(&ranks));
     let mut peers = first.peers(is_relative).into_iter();
+    let mut gathering = first.standing.ok().and_then(|it| it.gathering);
     for character in first.text().chars() {
         match character {
             PEER => text.extend(peers.next().map(|peer| match peer {
@@ -60,13 +90,7 @@ fn lines(group: &[&Row<'_>], is_relative: bool, present: &HashMap<u64, BTreeSet<
                 _ if is_relative => format!("r{peer:+}"),
                 _ => peer.to_string(),
             })),
-            ABSENT => text.extend(first.standing.ok().and_then(|it| it.gathering).map(|it| {
-                let absent = (0..it.size).filter(|rank| !present[&it.key].contains(rank));
-                match Vec::from_iter(absent) {
-                    none if none.is_empty() => "all of its group are in it".into(),
-                    absent => format!("it lacks its {}", name_ranks(&absent)),
-                }
-            })),
+            ABSENT => text.extend(gathering.take().map(|it| attendance.absent_from(it))),
             '\n' => text += "\n      ",
             other => text.push(other),
         }
@@ -79,10 +103,7 @@ fn lines(group: &[&Row<'_>], is_relative: bool, present: &HashMap<u64, BTreeSet<
 
 pub fn render(mut rows: Vec<Row<'_>>) -> String {
     rows.sort_by_key(|row| (row.job.0, row.rank));
-    let mut present = HashMap::<_, BTreeSet<_>>::new();
-    for gathering in rows.iter().filter_map(|row| row.standing.ok()?.gathering) {
-        present.entry(gathering.key).or_default().insert(gathering.rank);
-    }
+    let attendance = Attendance::new(&rows);
     let (mut groups, mut lone) = (Vec::new(), Vec::new());
     for group in alike(rows.iter().collect(), false) {
         if group.len() > 1 { groups.push((group, false)) } else { lone.extend(group) }
@@ -100,7 +121,7 @@ pub fn render(mut rows: Vec<Row<'_>>) -> String {
     groups.sort_by_key(|(group, _)| (frequency[group[0].text()], group[0].job.0, group[0].rank));
     let omitted: usize = groups.drain(MOST_GROUPS.min(groups.len())..).map(|it| it.0.len()).sum();
     groups.sort_by_key(|(group, _)| (group[0].job.0, group[0].rank));
-    let mut table = String::from_iter(groups.iter().map(|it| lines(&it.0, it.1, &present)));
+    let mut table = String::from_iter(groups.iter().map(|it| lines(&it.0, it.1, &attendance)));
     if omitted > 0 {
         table += &format!("  and {omitted} more ranks\n");
     }
@@ -113,7 +134,6 @@ pub fn render(mut rows: Vec<Row<'_>>) -> String {
 #[cfg(test)]
 #[test]
 fn ranks_share_lines_by_peer_by_distance_and_by_call() {
-    use crate::insight::Gathering;
     let standing = |rank: u32| {
         let peer = |peer| vec![Peer { rank: peer, ahead: (peer + 12 - rank) % 12, size: 12 }];
         let (text, peers) = match rank {

@@ -23,11 +23,17 @@ struct Timed {
     procedures: Vec<Procedure>,
 }
 
-/// The profiles so far, and the file that they are for.
+/// The file, and what is to go into it.
 pub struct Page {
     path: PathBuf,
     file: File,
     command: String,
+    pub figures: Figures,
+}
+
+/// The profiles so far.
+#[derive(Default)]
+pub struct Figures {
     hosts: BTreeSet<String>,
     processes: BTreeMap<u32, Timed>,
     heat: Heat,
@@ -48,19 +54,25 @@ impl Page {
             file: file.map_err(|cause| unwritable(&path, &cause))?,
             path,
             command: options.title.clone(),
-            hosts: BTreeSet::new(),
-            processes: BTreeMap::new(),
-            heat: Heat::default(),
-            by_size: Vec::new(),
-            by_transport: BTreeMap::new(),
+            figures: Figures::default(),
         }))
     }
 
+    /// Writes the page for a job that has had this many `processes`.
+    pub fn write(mut self, processes: u32) -> Result<(), Failure> {
+        let page = self.figures.render(&self.command, processes);
+        // A pipe or a terminal has no length.
+        let _ = self.file.set_len(0);
+        self.file.write_all(page.as_bytes()).map_err(|cause| unwritable(&self.path, &cause))
+    }
+}
+
+impl Figures {
     /// A process that runs several MPI programs in turn sends a profile for each.
     pub fn add(&mut self, process: u32, name: &str, host: &str, profile: &Profile) {
         let new = || Timed { name: name.into(), span: 0, procedures: Vec::new() };
         let timed = self.processes.entry(process).or_insert_with(new);
-        timed.span += profile.span;
+        timed.span = timed.span.saturating_add(profile.span);
         timed.procedures.extend_from_slice(&profile.procedures);
         self.hosts.insert(host.into());
         profile.sent_to.iter().for_each(|&(to, amount)| self.heat.add(process, to, amount));
@@ -71,15 +83,7 @@ impl Page {
         }
     }
 
-    /// Writes the page for a job that has had this many `processes`.
-    pub fn write(mut self, processes: u32) -> Result<(), Failure> {
-        let page = self.render(processes);
-        // A pipe or a terminal has no length.
-        let _ = self.file.set_len(0);
-        self.file.write_all(page.as_bytes()).map_err(|cause| unwritable(&self.path, &cause))
-    }
-
-    fn render(&mut self, processes: u32) -> String {
+    pub fn render(&mut self, command: &str, processes: u32) -> String {
         let missing = Vec::from_iter((0..processes).filter(|it| !self.processes.contains_key(it)));
         let mut body = String::new();
         if !missing.is_empty() {
@@ -97,7 +101,7 @@ impl Page {
         format!(
             include_str!("page.html"),
             style = include_str!("page.css"),
-            command = Text(&self.command),
+            command = Text(command),
             body = body
         )
     }

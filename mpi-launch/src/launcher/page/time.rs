@@ -44,7 +44,7 @@ fn totals(processes: &Processes) -> Vec<(&str, Total)> {
     for (&process, timed) in processes {
         for procedure in &timed.procedures {
             let total = totals.entry(&procedure.name[..]).or_default();
-            total.calls += procedure.calls;
+            total.calls = total.calls.saturating_add(procedure.calls);
             total.time += time(procedure) as f64;
             total.waiting += procedure.waiting as f64;
             total.longest = total.longest.max((time(procedure), process));
