@@ -278,8 +278,9 @@ impl<'a, B: Body> Plan<'a, B> {
             work.sharing = Sharing::Never;
         }
         Portable(async move {
-            let tag = comm.collectives().next_tag(work.heading.0);
-            comm.while_whole(work.perform(&comm, comm.collectives(), tag, Form::Nonblocking))
+            let (series, mark) = comm.collectives().for_nonblocking(work.heading.1.is_some());
+            let tag = series.next_tag(work.heading.0) | mark;
+            comm.while_whole(work.perform(&comm, series, tag, Form::Nonblocking))
                 .await
                 .map(|()| Status::EMPTY)
         })
@@ -292,8 +293,9 @@ impl<'a, B: Body> Plan<'a, B> {
     /// No other collective call on the communicator is made during this one.
     #[inline(always)]
     pub unsafe fn start(self) -> Result<Request> {
-        let (comm, tag) = (self.comm, self.comm.collectives().coming_tag());
-        let envelope = comm.collective_envelope(tag, self.heading.0);
+        let comm = self.comm;
+        let (series, mark) = comm.collectives().for_nonblocking(self.heading.1.is_some());
+        let envelope = comm.collective_envelope(series.coming_tag() | mark, self.heading.0);
         let request = comm.runtime().spawn(self.into_future())?;
         // For the report of a long wait.
         comm.runtime().engine().requests()[request.id()].envelope = envelope;

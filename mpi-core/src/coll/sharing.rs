@@ -32,8 +32,9 @@ pub const LOOKS: u32 = 256;
 /// How many operations' signatures are kept, to be compared with messages that nobody takes.
 const REMEMBERED: usize = 16;
 
-/// Operations that every rank starts in the same order: those of a communicator, or the rounds of
-/// one persistent request. Only one thread at a time starts them, so counting needs no atomic step.
+/// Operations that every rank starts in the same order: a communicator's blocking ones, its
+/// nonblocking ones, or the rounds of one persistent request. Only one thread at a time starts them,
+/// so counting needs no atomic step.
 #[derive(Default)]
 pub struct Series {
     tags: AtomicU32,
@@ -44,6 +45,7 @@ pub struct Series {
     /// Those that could use slots, up to [`CALLS_TO_SET_UP`].
     calls: AtomicU32,
     queue: OnceLock<Box<Queue>>,
+    nonblocking: OnceLock<Box<Series>>,
     pub(super) placement: OnceLock<Placement>,
     pub(super) door: super::door::Door,
 }
@@ -67,6 +69,29 @@ impl Series {
     #[inline(always)]
     pub(super) fn coming_tag(&self) -> u32 {
         Envelope::collective_tag(self.tags.load(Relaxed))
+    }
+
+    /// The series of a communicator's nonblocking operations, and what is added to their tags.
+    ///
+    /// The standard asks for one order of both forms, but other libraries count them apart, and
+    /// programs have come to rely on that. Only a check holds them to it.
+    #[inline(always)]
+    pub(super) fn for_nonblocking(&self, is_checked: bool) -> (&Self, u32) {
+        match is_checked {
+            true => (self, 0),
+            false => (self.nonblocking.get_or_init(Box::default), Envelope::NONBLOCKING),
+        }
+    }
+
+    /// The one of a communicator's two series that `tag` is of.
+    pub(crate) fn of_tag(&self, tag: u32) -> &Self {
+        self.for_nonblocking(tag & Envelope::NONBLOCKING == 0).0
+    }
+
+    /// The operation of `tag`, as the user would count.
+    pub(crate) fn name_of(tag: u32) -> String {
+        let form = if tag & Envelope::NONBLOCKING == 0 { "" } else { "nonblocking " };
+        format!("{form}collective {}", Envelope::collective_tag(tag) + 1)
     }
 
     /// How many operations have begun since that of `tag`. For one still to come that is very many.

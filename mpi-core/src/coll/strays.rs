@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use super::Signature;
 use super::channel::LOCAL_LANE;
+use super::{Series, Signature};
 use crate::engine::{Envelope, Stray, is_troubled};
 use crate::runtime::{LANES, Runtime};
 use crate::{Comm, Error, ErrorClass, explain};
@@ -44,6 +44,7 @@ impl Comm {
         let Envelope { context, source, tag } = stray.envelope.unsigned();
         let group = if context % LANES == LOCAL_LANE { "" } else { " of the other group" };
         let peer = format!("rank {source}{group}");
+        let series = series.of_tag(tag);
         match series.signature_of(tag) {
             Some(own) if own == theirs || own.is_check() || theirs.is_check() => None,
             Some(own) => Some((own.name(), self.signature_error((peer, theirs), own, true))),
@@ -51,8 +52,8 @@ impl Comm {
                 let (name, arguments) = (theirs.name(), theirs.arguments(self.size(), true));
                 let cause = format_args!(
                     "the ranks disagree on the call or root: {peer} called {name}{arguments} as \
-                     collective {}, but rank {} took none of its data",
-                    tag + 1,
+                     {}, but rank {} took none of its data",
+                    Series::name_of(tag),
                     self.rank()
                 );
                 Some((name, Error::new(ErrorClass::NotSame, cause).on_context(self.context())))

@@ -24,10 +24,13 @@ impl Envelope {
     /// Codes of types lie below this.
     pub const TYPE_CODES: u32 = (1 << 14) - 1;
 
+    /// Added to the tags of nonblocking collectives that are counted apart from the blocking ones.
+    pub const NONBLOCKING: u32 = 1 << (BITS - 1);
+
     /// The tag of the collective that is started after `count` others.
     #[inline(always)]
     pub fn collective_tag(count: u32) -> u32 {
-        count & MASK
+        count % Self::NONBLOCKING
     }
 
     /// The tag of the persistent collective that is made after `count` others.
@@ -105,7 +108,8 @@ impl Envelope {
 #[test]
 fn signs_come_back_and_leave_the_rest_alone() {
     for (rank, signature) in [(0, 0), (5, 0x1234), (MASK, u16::MAX)] {
-        for tag in [Envelope::collective_tag(u32::MAX), 0, Envelope::persistent_tag(u32::MAX)] {
+        let last = Envelope::collective_tag(u32::MAX) | Envelope::NONBLOCKING;
+        for tag in [last, 0, Envelope::persistent_tag(u32::MAX)] {
             let signed = Envelope::of_collective(9, tag, signature).sent_by(rank, rank == 5);
             let kept = if signed.is_persistent() { signature % 128 } else { signature };
             assert_eq!((signed.signature(), signed.is_notice()), (Some(kept), rank == 5));

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use mpi_launch::insight::{ABSENT, Gathering, PEER, Peer, Standing};
 
 use super::{Owner, call_site, label, owner};
-use crate::coll::Signature;
+use crate::coll::{Series, Signature};
 use crate::engine::{ANY, Envelope, Pending, RequestId, Stray};
 use crate::runtime::{JOB_CONTEXT, LANES, Runtime};
 
@@ -90,12 +90,12 @@ impl Speaker<'_> {
         if envelope.is_persistent() {
             return format!("is in a persistent collective on {name}");
         }
-        let recalled = || comm?.collectives().signature_of(tag);
+        let recalled = || comm?.collectives().of_tag(tag).signature_of(tag);
         let signature = envelope.signature().map(Signature).or_else(recalled);
         let what = signature.map(|it| {
             format!(" ({}{})", it.name(), it.arguments(comm.map_or(0, |comm| comm.size()), true))
         });
-        let text = format!("is in collective {}{} on {name}", tag + 1, what.unwrap_or_default());
+        let text = format!("is in {}{} on {name}", Series::name_of(tag), what.unwrap_or_default());
         let Some(comm) = comm.filter(|_| self.standing.gathering.is_none()) else { return text };
         // Communicators that are split from one have the same context, as have the worlds of all jobs.
         let first = comm.group().process(0).map(|first| self.runtime.identity(first).to_words());

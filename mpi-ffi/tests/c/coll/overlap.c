@@ -72,6 +72,22 @@ static void barrier_in_the_background(MPI_Comm comm)
         MPI_Send(NULL, 0, MPI_INT, 1, 1, comm);
 }
 
+/* The standard forbids this, but other libraries allow it, and mpi4py's tests do it. */
+static void forms_in_different_orders(MPI_Comm comm)
+{
+    for (int round = 0; round < 40; round++) {
+        MPI_Request request;
+        int mine = round + rank, sum, most, is_early = rank == round % size;
+        if (is_early)
+            MPI_Iallreduce(&mine, &most, 1, MPI_INT, MPI_MAX, comm, &request);
+        MPI_Allreduce(&mine, &sum, 1, MPI_INT, MPI_SUM, comm);
+        if (!is_early)
+            MPI_Iallreduce(&mine, &most, 1, MPI_INT, MPI_MAX, comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK(sum == round * size + size * (size - 1) / 2 && most == round + size - 1, "round %d gave %d and %d", round, sum, most);
+    }
+}
+
 static void add_every_other(void *left, void *right, int *length, MPI_Datatype *type)
 {
     int bytes;
@@ -104,6 +120,8 @@ int main(void)
         MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         for (int i = 0; i < 4 * round; i++)
             MPI_Barrier(comm);
+        if (round == 0)
+            forms_in_different_orders(MPI_COMM_WORLD);
         nonblocking(comm);
         persistent(comm);
         barrier_in_the_background(comm);
