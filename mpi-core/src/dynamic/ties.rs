@@ -119,17 +119,27 @@ impl Comm {
     /// died. A process of another job with which no other communicator is shared may then fail
     /// without harm to this one.
     pub fn disconnect(&self) -> Result<()> {
-        let meet = || self.whole().barrier().or_else(|error| error.unless_loss());
+        let meet = |comm: &Self| comm.barrier().or_else(|error| error.unless_loss());
+        let (runtime, whole) = (self.runtime(), self.whole());
         self.release()?;
-        meet()?;
+        meet(whole)?;
         let Some(tie) = self.take_tie() else { return Ok(()) };
+        // Only the deaths of kin, whom this process's `mpiexec` knows, are announced. The others
+        // would wait for ever for one that died untied, so it does its last for them while tied.
+        let is_kin = |process: &Process| runtime.number_of(*process).is_some();
+        let kin = Group::from_iter(whole.group().processes().filter(is_kin));
+        let without_outsiders = (1..whole.size())
+            .contains(&kin.size())
+            .then(|| Self::new(runtime, named_context(!self.context()), kin, None));
+        if without_outsiders.is_some() {
+            meet(whole)?;
+        }
         drop(tie);
-        let runtime = self.runtime();
-        let is_kin = |&process: &Process| runtime.number_of(process).is_some();
-        self.strangers().filter(is_kin).for_each(|process| runtime.part_unless_tied(process));
+        let may_die = |process: &Process| without_outsiders.is_some() || is_kin(process);
+        self.strangers().filter(may_die).for_each(|process| runtime.part_unless_tied(process));
         // No member may go on, and perhaps crash, while the launcher takes another for tied to it.
         launcher().catch_up().map_err(crate::runtime::other)?;
-        meet()?;
+        meet(without_outsiders.as_ref().unwrap_or(whole))?;
         self.strangers().for_each(|process| runtime.part_unless_tied(process));
         Ok(())
     }
