@@ -122,6 +122,7 @@ impl Link {
     pub fn open(&mut self, port: &mut Port) {
         if self.stage == Stage::Closed {
             (self.stage, self.call, self.is_lively) = (Stage::Open, None, true);
+            port.calls.remove(&self.peer);
             port.opened.push_back(self.peer);
             port.news += 1;
             self.enlist(port);
@@ -186,8 +187,8 @@ impl Endpoint {
             let now = Instant::now();
             link.address = *address;
             link.call = Some(Call { tries: 0, pause: FIRST_PAUSE, due: now });
+            port.calls.insert(peer);
             link.pursue(port, now);
-            self.calls.push(peer);
         }
         stage != Stage::Shunned
     }
@@ -226,14 +227,12 @@ impl Endpoint {
 
     /// Returns when the next offer is due.
     pub(super) fn pursue_calls(&mut self, now: Instant) -> Option<Instant> {
-        let mut next = None::<Instant>;
-        self.calls.retain(|&peer| {
-            let link = self.links[peer as usize].as_mut().expect("it is listed");
-            link.pursue(&mut self.port, now);
-            next = next.into_iter().chain(link.call.as_ref().map(|call| call.due)).min();
-            link.call.is_some()
+        let due = Vec::from_iter(self.port.calls.iter().copied()).into_iter().filter_map(|peer| {
+            let (link, port) = self.link(peer)?;
+            link.pursue(port, now);
+            Some(link.call.as_ref()?.due)
         });
-        next
+        due.min()
     }
 }
 

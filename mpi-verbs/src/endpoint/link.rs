@@ -65,6 +65,9 @@ pub struct Link {
     pub outbox: VecDeque<Vec<u8>>,
     pub notices: VecDeque<(u8, Option<Grant>)>,
     pub wants_farewell: bool,
+    /// The farewell has been posted. The peer stops its queue pair on it, so whatever followed would
+    /// hold up the close until the adapter gave up.
+    pub is_mute: bool,
     pub transfers: Transfers,
 
     pub expected: u32,
@@ -91,6 +94,7 @@ impl Link {
     #[inline]
     pub fn can_post(&self, port: &Port) -> bool {
         self.stage == Stage::Open
+            && !self.is_mute
             && self.holds.len() < port.limits.depth as usize
             && port.in_flight < port.budget()
     }
@@ -189,6 +193,7 @@ impl Link {
         }
         self.queue.inspect(|queue| port.device.stop_queue(queue.handle));
         (self.stage, self.call, self.lane, self.wants_farewell) = (stage, None, None, false);
+        port.calls.remove(&self.peer);
         port.unsignalled -= std::mem::take(&mut self.unsignalled);
         self.holds.drain(..).for_each(|hold| hold.release(port));
         self.transfers.abandon();

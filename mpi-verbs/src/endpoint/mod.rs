@@ -77,8 +77,6 @@ enum Armed {
 pub struct Endpoint {
     port: Port,
     links: Vec<Option<Box<Link>>>,
-    /// The peers that are being called.
-    calls: Vec<Peer>,
     found: Completions,
     armed: Armed,
     next_probes: Instant,
@@ -90,7 +88,6 @@ impl Endpoint {
         Ok(Self {
             port: Port::new(device, config)?,
             links: Vec::new(),
-            calls: Vec::new(),
             found: Completions::default(),
             armed: Armed::Not,
             next_probes: Instant::now() + PROBE_INTERVAL,
@@ -121,11 +118,8 @@ impl Endpoint {
 
     /// Takes what has arrived or completed, and posts what has been waiting for that.
     pub fn poll(&mut self) {
-        if !self.calls.is_empty() {
+        if !self.port.calls.is_empty() {
             self.take_datagrams();
-            self.calls.retain(|&peer| {
-                self.links[peer as usize].as_ref().is_some_and(|it| it.call.is_some())
-            });
         }
         loop {
             let Ok(count) = usize::try_from(self.port.device.poll(&mut self.found)) else {
@@ -178,7 +172,7 @@ impl Endpoint {
     /// soon.
     #[inline]
     pub fn is_busy(&self) -> bool {
-        !self.port.backlog.is_empty() || !self.calls.is_empty()
+        !self.port.backlog.is_empty() || !self.port.calls.is_empty()
     }
 
     /// What has gone wrong since the last call.

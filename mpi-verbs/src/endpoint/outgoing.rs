@@ -154,7 +154,8 @@ impl Link {
         }
         self.advance_transfers(port);
         if self.wants_farewell && self.outbox.is_empty() && self.transfers.queued() == 0 {
-            self.wants_farewell &= !self.ship_notice(port, notice::FAREWELL, &[]);
+            self.is_mute |= self.ship_notice(port, notice::FAREWELL, &[]);
+            self.wants_farewell &= !self.is_mute;
         }
         self.post(port);
         self.enlist(port);
@@ -163,6 +164,7 @@ impl Link {
     pub fn has_work(&self, port: &Port) -> bool {
         let is_idle = self.outbox.is_empty() && self.notices.is_empty() && !self.wants_farewell;
         self.stage == Stage::Open
+            && !self.is_mute
             && (!is_idle || self.transfers.queued() > 0 || self.owes_room(port))
     }
 
@@ -204,7 +206,7 @@ impl Link {
             self.post(port);
             return true;
         }
-        let is_over = matches!(self.stage, Stage::Left | Stage::Lost);
+        let is_over = self.is_mute || matches!(self.stage, Stage::Left | Stage::Lost);
         let is_taken = is_over || (may_defer && self.defer(port, size).map(write).is_some());
         port.has_refused |= !is_taken;
         is_taken

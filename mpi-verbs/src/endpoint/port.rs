@@ -1,6 +1,6 @@
 //! What the links of an endpoint share.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 
 use super::memory::{Pins, Pools};
@@ -39,6 +39,8 @@ pub struct Port {
     pub unsignalled: usize,
     /// The peer of each queue pair.
     pub owners: BTreeMap<u32, Peer>,
+    /// The peers that are being called.
+    pub calls: BTreeSet<Peer>,
     /// The links that have ever been open, in the order in which they are next probed.
     pub opened: VecDeque<Peer>,
     /// The links that have something for the caller, and those that have something to post.
@@ -76,6 +78,7 @@ impl Port {
             in_flight: 0,
             unsignalled: 0,
             owners: BTreeMap::new(),
+            calls: BTreeSet::new(),
             opened: VecDeque::new(),
             ready: Vec::new(),
             backlog: Vec::new(),

@@ -97,7 +97,7 @@ impl QueuePair {
             ibv_qp_state::IBV_QPS_INIT,
             mask | Mask::IBV_QP_PKEY_INDEX | Mask::IBV_QP_PORT,
             |it| {
-                it.port_num = self.port.number;
+                (it.port_num, it.pkey_index) = (self.port.number, self.port.partition);
                 set(it);
             },
         )

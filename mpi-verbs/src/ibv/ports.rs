@@ -68,6 +68,8 @@ pub struct Port {
     pub number: u8,
     /// The address.
     pub gid: Gid,
+    /// The index of its partition key.
+    pub partition: u16,
     pub(super) attributes: ibv_port_attr,
 }
 
@@ -82,6 +84,12 @@ impl Gid {
             _ => 4,
         }
     }
+}
+
+/// Two limited members of a partition cannot reach each other, and on a shared fabric every host is
+/// only that of the default one. A key is a full member's if its top bit is set, and another.
+fn first_full_membership(mut keys: impl Iterator<Item = u16>) -> u16 {
+    keys.position(|key| key > 0x8000).unwrap_or(0) as u16
 }
 
 impl Context {
@@ -131,9 +139,19 @@ impl Context {
                 (attributes.state == ibv_port_state::IBV_PORT_ACTIVE).then_some(attributes)?
             };
             let gid = self.gids(number, &attributes).min_by_key(Gid::rank)?;
-            Some(Port { context: self.clone(), number, gid, attributes })
+            let partition = first_full_membership(self.partition_keys(number, &attributes));
+            Some(Port { context: self.clone(), number, gid, partition, attributes })
         };
         (1..=self.attributes.phys_port_cnt).filter_map(port).collect()
+    }
+
+    fn partition_keys(&self, port: u8, attributes: &ibv_port_attr) -> impl Iterator<Item = u16> {
+        (0..attributes.pkey_tbl_len).map(move |index| {
+            let mut key = 0;
+            // SAFETY: it writes only to the key, and leaves that alone if it fails.
+            unsafe { ibv_query_pkey(self.object.raw(), port, index.into(), &mut key) };
+            u16::from_be(key)
+        })
     }
 
     fn gids(&self, port: u8, attributes: &ibv_port_attr) -> impl Iterator<Item = Gid> {
@@ -303,4 +321,11 @@ fn routable_addresses_come_first() {
     let ranks = best_first
         .map(|(link, text)| Gid { index: 0, address: text.parse().unwrap(), link }.rank());
     assert!(ranks.is_sorted_by(|better, worse| better < worse));
+}
+
+#[cfg(test)]
+#[test]
+fn a_limited_membership_is_the_last_resort() {
+    let tables: [&[u16]; 3] = [&[0xffff, 0x8001], &[0x7fff, 0x8000, 0x8001], &[0x7fff, 0]];
+    assert_eq!(tables.map(|keys| first_full_membership(keys.iter().copied())), [0, 2, 0]);
 }

@@ -118,3 +118,16 @@ fn a_peer_that_has_said_farewell_may_go() {
     }
     assert!(job.endpoints[1].take_mishap().is_none());
 }
+
+#[test]
+fn nothing_that_follows_a_farewell_holds_up_the_close() {
+    let mut job = Job::new(0, &[roomy(); 2]);
+    // Each gets a ring, and then wants its own back, as before a sleep.
+    job.chat(0, 1, 20, 8);
+    job.chat(1, 0, 20, 8);
+    job.endpoints[0].say_farewell();
+    job.endpoints.iter_mut().for_each(Endpoint::watch);
+    while job.network.get().step() {}
+    job.endpoints[0].poll();
+    assert!(job.endpoints[0].may_close());
+}
