@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Runtime;
 use super::settings::{OTHER_VARIABLES, SETTINGS};
 use crate::{Error, ErrorClass, Result};
 
@@ -70,7 +69,7 @@ impl Setting {
     /// Overrides the environment. It fails once MPI has started; [`init`](crate::init) checks the
     /// value.
     pub fn set(&self, value: &str) -> Result<()> {
-        if Runtime::started().is_some() {
+        if crate::place_in_job().is_some() {
             let cause = format_args!("{} cannot be changed once MPI has started", self.name);
             return Err(Error::new(ErrorClass::Other, cause));
         }

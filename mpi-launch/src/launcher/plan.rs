@@ -148,15 +148,15 @@ impl Planner {
             let mut own = (!app.hosts.is_empty()).then(|| Dealer::new(&app.hosts, policy));
             let fills = own.is_some() || apps.len() == 1;
             let mut dealer = own.as_mut().or(self.dealer.as_mut());
-            let slots = dealer.as_ref().map(|dealer| dealer.slots()).filter(|_| fills);
-            let count = app.ranks.or(slots).or(policy.per_host).unwrap_or(1);
+            let slots = dealer.as_ref().map(|dealer| dealer.slots());
+            let count = app.ranks.or(slots.filter(|_| fills)).or(policy.per_host).unwrap_or(1);
             let mut ranks = BTreeMap::<HostId, Vec<u32>>::new();
             for _ in 0..count {
                 let full = || Failure::usage("the job has more ranks than max_slots allows");
                 let name = dealer.as_mut().map(|dealer| {
                     // A lost host is tried again only if there is no other.
                     let mut name = dealer.deal().ok_or_else(full)?.to_owned();
-                    for _ in 0..dealer.slots() {
+                    for _ in 0..slots.unwrap_or(0) {
                         if !self.cluster.is_lost(&name) {
                             break;
                         }
