@@ -112,6 +112,11 @@ struct Details {
     message_len: Option<usize>,
 }
 
+/// An error of no particular class.
+pub(crate) fn other(cause: impl Display) -> Error {
+    Error::new(ErrorClass::Other, cause)
+}
+
 impl Error {
     /// An error whose message states the cause, in lower case and with no full stop.
     /// Whoever reports it adds the rank, the host and the call.

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod allocator;
 mod attributes;
 mod buffer;
 pub mod coll;
@@ -14,6 +15,7 @@ pub mod explain;
 pub mod fuzzing;
 mod info;
 pub mod io;
+mod launcher;
 mod op;
 mod os;
 mod p2p;
@@ -24,7 +26,9 @@ mod session;
 pub mod tool;
 pub mod topology;
 mod transport;
+mod universe;
 
+pub use allocator::Allocator;
 pub use attributes::{Attributes, KeyId, Keyval};
 pub use buffer::{RecvBuffer, SendBuffer};
 pub use comm::group::{Group, Likeness, RankRange};
@@ -34,6 +38,7 @@ pub use dynamic::Port;
 pub use errhandler::{AnyClass, ErrorHandler, ErrorHandlerCell, UserCode, UserErrors, UserHandler};
 pub use error::{Error, ErrorClass, Result};
 pub use info::Info;
+pub use launcher::{abort, host_name, place_in_job};
 pub use mpi_launch::Program;
 pub use mpi_launch::cpus::Level as HardwareLevel;
 pub use mpi_shm::Block;
@@ -44,9 +49,6 @@ pub use p2p::{
     Round, Scope, SendBuffers, SendMode, Source, Staging, Status, Tag, TagFilter, Waiting, scope,
 };
 pub use run::run;
-pub use runtime::{Allocator, Starting, place_in_job};
-pub use runtime::{
-    SETTINGS, Setting, ThreadLevel, Universe, Values, abort, host_name, init, misspelled_variables,
-    tick, time,
-};
+pub use runtime::{SETTINGS, Setting, Values, misspelled_variables};
 pub use session::Session;
+pub use universe::{Starting, ThreadLevel, Universe, init, tick, time};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::runtime::launcher;
+use crate::launcher::launcher;
 use crate::{
     Error, ErrorClass, ErrorHandlerCell, Group, Info, Result, SendBuffers, Starting, ThreadLevel,
     Universe,

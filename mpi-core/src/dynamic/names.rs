@@ -1,6 +1,6 @@
 //! The name service, which the launcher keeps.
 
-use crate::runtime::launcher;
+use crate::launcher::launcher;
 use crate::{Error, ErrorClass, Result, Universe};
 
 impl Universe {

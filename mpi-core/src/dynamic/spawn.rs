@@ -3,7 +3,8 @@
 use mpi_launch::Program;
 
 use super::port::{Port, knock};
-use crate::runtime::{PARENT_SEGMENT_VARIABLE, launcher};
+use crate::launcher::launcher;
+use crate::runtime::PARENT_SEGMENT_VARIABLE;
 use crate::transport::Identity;
 use crate::{Comm, Error, ErrorClass, Result};
 

@@ -9,7 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use mpi_launch::fate::Report;
 
 use crate::comm::side_line::{Fingerprint, named_context};
-use crate::runtime::{Runtime, launcher};
+use crate::launcher::launcher;
+use crate::runtime::Runtime;
 use crate::transport::Process;
 use crate::{Comm, Group, Result};
 
@@ -138,7 +139,7 @@ impl Comm {
         let may_die = |process: &Process| without_outsiders.is_some() || is_kin(process);
         self.strangers().filter(may_die).for_each(|process| runtime.part_unless_tied(process));
         // No member may go on, and perhaps crash, while the launcher takes another for tied to it.
-        launcher().catch_up().map_err(crate::runtime::other)?;
+        launcher().catch_up().map_err(crate::error::other)?;
         meet(without_outsiders.as_ref().unwrap_or(whole))?;
         self.strangers().for_each(|process| runtime.part_unless_tied(process));
         Ok(())

@@ -7,7 +7,7 @@ use std::slice;
 use mpi_datatype::{Cursor, Datatype};
 use mpi_shm::{Space, copy};
 
-use crate::runtime::fallibly;
+use crate::allocator::fallibly;
 use crate::{Error, ErrorClass, Result};
 
 /// Takes each piece of a message with its offset, in place of a buffer.

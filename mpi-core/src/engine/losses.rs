@@ -9,8 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::packet::{ANY, Control, Details, Envelope, kind};
 use super::requests::{RequestId, Role};
-use super::{Data, Engine, Managed, MessageId, Protocol};
-use crate::runtime::LANES;
+use super::{Data, Engine, LANES, Managed, MessageId, Protocol};
 use crate::transport::{Identity, Process};
 use crate::{Error, ErrorClass, Result, Status};
 

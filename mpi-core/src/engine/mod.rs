@@ -48,6 +48,9 @@ use peers::Peers;
 use receive::Inflow;
 use unexpected::Unexpected;
 
+/// Each communicator has this many contexts in a row: one for the program's messages, and the
+/// others for the library's.
+pub const LANES: u64 = 4;
 /// How much is moved from or to one peer before the others, and the other direction, get a turn.
 const TURN_BYTES: usize = 64 << 10;
 /// What a packet counts for in a turn, besides its bytes.

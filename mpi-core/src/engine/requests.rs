@@ -118,7 +118,8 @@ impl Requests {
     #[cold]
     fn grow(&mut self) -> Result<RequestId> {
         let count = self.slots.len();
-        if count == MOST_REQUESTS || crate::runtime::fallibly(|| self.slots.try_reserve(1)).is_err()
+        if count == MOST_REQUESTS
+            || crate::allocator::fallibly(|| self.slots.try_reserve(1)).is_err()
         {
             return Err(Error::new(
                 ErrorClass::NoMem,

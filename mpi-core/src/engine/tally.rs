@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Engine, Envelope, Protocol, RequestId};
-use crate::runtime::LANES;
+use super::{Engine, Envelope, LANES, Protocol, RequestId};
 use crate::transport::Process;
 
 /// The most events that wait to be delivered.

@@ -6,7 +6,8 @@ use std::sync::{Mutex, PoisonError};
 use mpi_launch::insight::{Amount, Profile};
 
 use super::calls;
-use crate::runtime::{Runtime, launcher};
+use crate::launcher::launcher;
+use crate::runtime::Runtime;
 use crate::tool::{Meter, Volume};
 use crate::transport::Route;
 

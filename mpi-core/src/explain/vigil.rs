@@ -7,8 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use mpi_launch::insight::{Inquiry, Standing};
 
 use super::waits::{self, Subject, Wait};
+use crate::launcher::launcher;
 use crate::os;
-use crate::runtime::{Runtime, launcher};
+use crate::runtime::Runtime;
 
 struct Sleepers {
     /// By the system's numbers of their threads.

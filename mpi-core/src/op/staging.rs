@@ -68,7 +68,7 @@ impl UserReducer {
         let highest = data.end.max(lower.saturating_add(batch as isize * extent));
         let room = highest.abs_diff(lowest).saturating_add(alignment);
         let mut scratch = Vec::new();
-        crate::runtime::fallibly(|| scratch.try_reserve_exact(room.saturating_mul(2))).map_err(
+        crate::allocator::fallibly(|| scratch.try_reserve_exact(room.saturating_mul(2))).map_err(
             |_| {
                 Error::new(
                     ErrorClass::NoMem,

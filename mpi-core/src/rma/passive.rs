@@ -11,7 +11,7 @@ use super::control::{Control, QUEUED, SLEEPERS};
 use super::wire::flag;
 use super::{LockKind, Peer, State, Window, epoch, grant, lock, misplaced};
 use crate::explain::Subject;
-use crate::runtime::rouse;
+use crate::transport::rouse;
 use crate::{Destination, Result, os};
 
 /// For this long, an origin lets those on other hosts go first, and does not ask to be woken.

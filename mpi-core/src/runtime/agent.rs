@@ -3,15 +3,15 @@
 //! It sleeps on a doorbell of its own, which is rung only when an answer is late, and it keeps off
 //! the engine while the program's threads poll. It runs service tasks alone, never the program's code.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicUsize, fence};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use mpi_shm::Doorbell;
 
 use super::Runtime;
-use crate::transport::Process;
+use crate::transport::{Process, rouse};
 use crate::{Error, ErrorClass, Result, os};
 
 /// How long the agent watches whether the program still polls.
@@ -44,12 +44,6 @@ impl Agent {
     pub(super) fn note_poll(&self, has_moved: bool) {
         self.last_poll.store(if has_moved { WORK } else { NOTHING }, Relaxed);
     }
-}
-
-/// Wakes an agent, for news that has been published.
-pub fn rouse(agent: &Doorbell) {
-    fence(SeqCst);
-    agent.ring();
 }
 
 /// An origin's wait for a target, which rings the target's agent at growing intervals.

@@ -7,11 +7,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mpi_launch::fate::{Members, Notice, Question, Report, Vote};
 
-use super::job::other;
-use super::{RUNTIME, Runtime, launcher};
+use super::{RUNTIME, Runtime};
 use crate::Result;
 use crate::engine::is_troubled;
-use crate::transport::{Identity, Process};
+use crate::error::other;
+use crate::launcher::launcher;
+use crate::transport::{Identity, Process, rouse};
 
 /// The result of a vote unless it has failed, and how many members had died.
 type Decision = (Option<Vote>, u32);
@@ -55,7 +56,7 @@ impl Runtime {
             Notice::Released {} => self.answers.is_released.store(true, Release),
         }
         // The thread that it concerns may be asleep.
-        super::rouse(&self.doorbell);
+        rouse(&self.doorbell);
     }
 
     /// The number by which `mpiexec` knows a process, if it has started it.

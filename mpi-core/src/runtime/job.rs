@@ -1,33 +1,15 @@
 //! What the ranks of a job do together apart from any communicator, and how the job ends.
 
-use std::fmt::Display;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use mpi_launch::Client;
-
 use super::{JOB_CONTEXT, Runtime};
+use crate::Result;
 use crate::engine::{Data, Envelope};
+use crate::error::other;
+use crate::launcher::launcher;
 use crate::transport::Process;
-use crate::{Error, ErrorClass, Result, os};
 
-pub(super) static LAUNCHER: OnceLock<Client> = OnceLock::new();
 static HAS_LEFT: AtomicBool = AtomicBool::new(false);
-
-/// Finds the launcher. This is done once.
-pub(super) fn find_launcher() -> Result<&'static Client> {
-    let client = Client::from_env().map_err(other)?;
-    Ok(LAUNCHER.get_or_init(|| client))
-}
-
-/// For code that is reached only through something that `init` has made.
-pub fn launcher() -> &'static Client {
-    LAUNCHER.get().expect("MPI is initialized")
-}
-
-pub fn other(cause: impl Display) -> Error {
-    Error::new(ErrorClass::Other, cause)
-}
 
 impl Runtime {
     /// Gives each of `ranks`, which are in order, the bits that any has set. It is also a barrier.
@@ -66,7 +48,7 @@ impl Runtime {
     }
 
     /// Waits for every rank and every connected process to get here, and ends all links.
-    pub(super) fn leave(&'static self) -> Result<()> {
+    pub fn leave(&'static self) -> Result<()> {
         self.await_connected()?;
         if self.keeps_going {
             self.await_release()?;
@@ -81,14 +63,4 @@ impl Runtime {
         self.engine().transports.close(is_guest);
         launcher().finalize().map_err(other)
     }
-}
-
-/// Ends every process of the job. The launcher shows `message`, and exits with `status`.
-pub fn abort(status: i32, message: &str) -> ! {
-    os::flush_c_streams();
-    match LAUNCHER.get() {
-        Some(client) => client.abort(status, message),
-        None => eprintln!("{message}"),
-    }
-    os::exit_at_once(status)
 }

@@ -9,11 +9,10 @@ mod notes;
 pub mod rdma;
 mod setting;
 mod settings;
-mod startup;
+pub mod startup;
 mod strangers;
 mod tasks;
 mod transfer;
-mod universe;
 mod wait;
 
 use std::sync::OnceLock;
@@ -22,30 +21,25 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use mpi_shm::{Doorbell, Heap, Segment, SlotPool};
 
-pub use agent::{Impatience, rouse};
+pub use agent::Impatience;
 pub use fate::has_died;
-pub use job::{abort, launcher, other};
-pub use memory::{Allocator, fallibly};
 pub use setting::{Setting, Values, misspelled_variables};
 pub use settings::{SETTINGS, Settings};
 pub use startup::PARENT_SEGMENT_VARIABLE;
 pub use strangers::{CARD_BYTES, Invitation, Seal};
 pub(crate) use tasks::task_of;
 pub use transfer::{Awaited, Incoming, Outgoing};
-pub use universe::{Starting, ThreadLevel, Universe, host_name, init, place_in_job, tick, time};
 pub use wait::Lull;
 
 use crate::engine::Engine;
+pub use crate::engine::LANES;
 use crate::p2p::SendBuffers;
 use crate::transport::Process;
 use lock::{BiasedLock, Guard};
 
-/// Each communicator has this many contexts in a row: one for the program's messages, and the
-/// others for the library's.
-pub const LANES: u64 = 4;
 /// The contexts of `MPI_COMM_WORLD` and `MPI_COMM_SELF`, and that of start-up and shut-down.
-const WORLD_CONTEXT: u64 = 0;
-const OWN_CONTEXT: u64 = LANES;
+pub const WORLD_CONTEXT: u64 = 0;
+pub const OWN_CONTEXT: u64 = LANES;
 pub const JOB_CONTEXT: u64 = 2 * LANES;
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
@@ -95,6 +89,22 @@ impl Runtime {
     #[inline(always)]
     pub fn engine_by_privilege(&self) -> Option<Guard<'_, Engine>> {
         self.engine.lock_by_privilege()
+    }
+
+    /// Whether the calling thread is the one that began the start.
+    pub fn is_founder(&self) -> bool {
+        self.engine.is_founder()
+    }
+
+    /// Says that the calling thread will not be back for long.
+    pub fn concede(&self) {
+        self.engine.concede();
+    }
+
+    /// Moves the calling thread away from the cores of its neighbours.
+    pub fn spread(&self) {
+        // Only speed depends on this.
+        let _ = mpi_launch::cpus::spread(self.place, self.neighbours);
     }
 
     /// Whether the host has more ranks than cores for them. Spawning can change it.

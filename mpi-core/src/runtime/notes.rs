@@ -5,7 +5,8 @@ use std::sync::Mutex;
 use mpi_launch::fate::Notice;
 use mpi_launch::insight::Inquiry;
 
-use super::{Runtime, launcher};
+use super::Runtime;
+use crate::launcher::launcher;
 
 impl Runtime {
     /// Passes each note that has come to whatever deals with its topic. The engine is not locked,

@@ -69,7 +69,7 @@ impl Setting {
     /// Overrides the environment. It fails once MPI has started; [`init`](crate::init) checks the
     /// value.
     pub fn set(&self, value: &str) -> Result<()> {
-        if crate::place_in_job().is_some() {
+        if crate::launcher::place_in_job().is_some() {
             let cause = format_args!("{} cannot be changed once MPI has started", self.name);
             return Err(Error::new(ErrorClass::Other, cause));
         }

@@ -13,12 +13,13 @@ use bytemuck::{Pod, Zeroable};
 use mpi_launch::{Client, cpus};
 use mpi_shm::{Endpoint, Segment, SlotPool};
 
-use super::job::{find_launcher, other};
 use super::lock::BiasedLock;
 use super::settings::{Settings, Transport};
-use super::{RUNTIME, Runtime, launcher};
+use super::{RUNTIME, Runtime};
 use crate::coll::SLOT_BUDGET;
 use crate::engine::{Engine, SingleCopy};
+use crate::error::other;
+use crate::launcher::{find_launcher, launcher};
 use crate::transport::{Contact, Identity, Key, Process, Roll, Transports, from_text, to_text};
 use crate::{Result, os};
 

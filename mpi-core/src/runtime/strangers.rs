@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 use mpi_shm::Offer;
 
 use super::Runtime;
-use super::job::other;
 use super::settings::{Settings, Transport};
+use crate::error::other;
 use crate::transport::{Card, Contact, Identity, Key, Process, Route, from_text, to_text};
 use crate::{Error, ErrorClass, Result};
 

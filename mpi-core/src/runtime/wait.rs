@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use mpi_shm::Ticket;
 
-use super::{Runtime, abort};
+use super::Runtime;
 use crate::explain::{Idle, Subject, Vigil};
+use crate::launcher::{abort, host_name};
 
 /// Rounds of spinning before the first offer of the core to others, and between offers.
 const FIRST_SPINS: u32 = 512;
@@ -136,7 +137,7 @@ impl Runtime {
     /// Ends the job for an error that no call can return.
     #[cold]
     pub fn fail(&self, cause: &dyn std::fmt::Display) -> ! {
-        let (rank, host) = (self.process, super::host_name());
+        let (rank, host) = (self.process, host_name());
         abort(1, &format!("tutti: rank {rank} on {host}: {cause}"))
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use mpi_launch::fate::Report;
 
 use super::{Directory, Identity, Process, Route, Transports};
-use crate::runtime::{host_name, launcher};
+use crate::launcher::{host_name, launcher};
 
 /// A peer's death is for its launcher to report, which knows the cause.
 const TIME_FOR_LAUNCHER: Duration = Duration::from_secs(2);

@@ -8,6 +8,7 @@ mod own;
 mod polling;
 pub mod tcp;
 pub mod verbs;
+mod waking;
 
 use std::io;
 
@@ -18,8 +19,9 @@ pub use directory::{Directory, Roll};
 pub use key::Key;
 use own::Loopback;
 pub use polling::Round;
-use tcp::{Hook, Network};
+use tcp::Network;
 use verbs::Fabric;
+pub use waking::{Hook, rouse};
 
 /// A process, as this one numbers it: the ranks of its job, and then those that it has met.
 pub type Process = u32;

@@ -16,12 +16,11 @@ use std::time::Duration;
 use mpi_shm::{Doorbell, Header, Space};
 
 pub use interfaces::{Choices, Interfaces};
-pub use watcher::Hook;
 
-use super::Process;
 use super::contact::Contact;
 use super::directory::Directory;
 use super::key::Key;
+use super::{Hook, Process};
 use crate::os::{self, Interest};
 use connection::{Connection, End};
 use frames::Form;

@@ -18,6 +18,7 @@ use super::switchboard::{Call, Switchboard};
 use crate::os::{self, Alarm, Interest, Poller};
 use crate::transport::contact::Identity;
 use crate::transport::key::Key;
+use crate::transport::{Hook, rouse};
 
 /// The tokens of the watcher's poller. Those above belong to the switchboard.
 const ALARM: u64 = 0;
@@ -31,8 +32,6 @@ const SHORTEST_RETRY: Duration = Duration::from_millis(1);
 const LONGEST_RETRY: Duration = Duration::from_millis(32);
 /// How long the engine has to fetch bytes before the hook is called.
 const GRACE: Duration = Duration::from_millis(1);
-
-pub type Hook = Arc<dyn Fn() + Send + Sync>;
 
 pub enum News {
     Connected(Arc<Link>),
@@ -111,14 +110,9 @@ impl Shared {
     pub fn report(&self, news: News) {
         self.mailbox().news.push(news);
         self.has_news.store(true, Release);
-        self.rouse();
+        rouse(&self.doorbell);
         // A new connection is not among the streams until the engine has heard of it.
         self.hook.get().inspect(|hook| hook());
-    }
-
-    fn rouse(&self) {
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
-        self.doorbell.ring();
     }
 
     pub fn call(&self, call: Call) {
@@ -194,7 +188,7 @@ impl Watcher {
     }
 
     fn on_arrival(&mut self) {
-        self.shared.rouse();
+        rouse(&self.shared.doorbell);
         if let Some(hook) = self.shared.hook.get() {
             if self.shared.looks.load(Relaxed) == self.looks {
                 hook();
@@ -221,7 +215,7 @@ impl Watcher {
             LONGEST_RETRY.min(2 * self.retry)
         };
         if has_moved {
-            self.shared.rouse();
+            rouse(&self.shared.doorbell);
             // The engine may have more to send, now that there is room.
             if let Some(hook) =
                 self.shared.hook.get().filter(|_| self.shared.looks.load(Relaxed) == self.looks)

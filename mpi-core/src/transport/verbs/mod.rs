@@ -10,8 +10,7 @@ use std::sync::Arc;
 use mpi_shm::{Doorbell, Header, Space};
 use mpi_verbs::{Config, Direction, Endpoint, Mishap, Pin, RemoteAddress, Ticket};
 
-use super::tcp::Hook;
-use super::{Directory, Process};
+use super::{Directory, Hook, Process};
 use watcher::Shared;
 
 /// What start-up decides.

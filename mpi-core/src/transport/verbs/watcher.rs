@@ -11,8 +11,7 @@ use mpi_shm::Doorbell;
 use mpi_verbs::Endpoint;
 
 use crate::os::{self, Alarm, Poller};
-use crate::runtime::rouse;
-use crate::transport::tcp::Hook;
+use crate::transport::{Hook, rouse};
 
 /// An engine that has not polled for this long is taken to be away.
 const GRACE: Duration = Duration::from_millis(1);

@@ -5,8 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Mutex, PoisonError};
 
-use super::startup::{self, Prelude};
-use super::{OWN_CONTEXT, Runtime, WORLD_CONTEXT, launcher, other};
+use mpi_shm::Block;
+
+use crate::error::other;
+use crate::launcher::launcher;
+use crate::runtime::startup::{self, Prelude};
+use crate::runtime::{OWN_CONTEXT, Runtime, WORLD_CONTEXT};
 use crate::{Comm, Error, ErrorClass, Group, Result, os};
 
 /// How a program uses threads. Every level is as safe as the highest, and as fast as the lowest
@@ -25,7 +29,7 @@ pub enum ThreadLevel {
 
 /// MPI, between its start and its end. Dropping it finalizes.
 pub struct Universe {
-    pub(super) runtime: &'static Runtime,
+    runtime: &'static Runtime,
     world: Comm,
     own: Comm,
     parent: Mutex<Option<Comm>>,
@@ -46,7 +50,7 @@ impl Starting {
     pub fn new(level: ThreadLevel) -> Result<Self> {
         let (prelude, (done, outcome)) = (prepare()?, channel());
         let start = move || {
-            let universe = join(prelude, level).inspect(|it| it.runtime.engine.concede());
+            let universe = join(prelude, level).inspect(|it| it.runtime.concede());
             // If nobody wants it, dropping it leaves the job.
             let _ = done.send(universe);
         };
@@ -93,8 +97,7 @@ fn join(prelude: Prelude, level: ThreadLevel) -> Result<Universe> {
 
 impl Universe {
     fn spread(&self) {
-        // Only speed depends on this.
-        let _ = mpi_launch::cpus::spread(self.runtime.place, self.runtime.neighbours);
+        self.runtime.spread();
     }
 
     /// All processes of the job: `MPI_COMM_WORLD`.
@@ -131,7 +134,7 @@ impl Universe {
 
     /// Whether the calling thread is the one that called [`init`].
     pub fn is_main_thread(&self) -> bool {
-        self.runtime.engine.is_founder()
+        self.runtime.is_founder()
     }
 
     /// Which of the launcher's programs this process runs, from 0.
@@ -144,7 +147,14 @@ impl Universe {
         launcher().universe_size()
     }
 
-    /// Waits for every process of the job, and every connected one, to get here, moving messages meanwhile, and leaves the job.
+    /// Allocates `len` bytes at a multiple of `align`, as `MPI_Alloc_mem` does. They are freed with
+    /// the block. A child made by `fork` shares them.
+    pub fn allocate(&self, len: usize, align: usize) -> Result<Block> {
+        self.runtime.allocate(len, align)
+    }
+
+    /// Waits for every process of the job, and every connected one, to get here, moving messages
+    /// meanwhile, and leaves the job.
     pub fn finalize(&self) -> Result<()> {
         if self.is_finalized.swap(true, Relaxed) {
             return Err(Error::new(ErrorClass::Other, "MPI has been finalized before"));
@@ -172,15 +182,4 @@ pub fn time() -> f64 {
 /// The resolution of [`time`], in seconds.
 pub fn tick() -> f64 {
     os::clock_resolution().as_secs_f64()
-}
-
-/// The name of this host.
-pub fn host_name() -> String {
-    os::host_name()
-}
-
-/// This process's rank in its job, which is the number by which a [`Group`] knows it, and the job's
-/// size. They are known as soon as MPI [begins to start](Starting).
-pub fn place_in_job() -> Option<(u32, u32)> {
-    super::job::LAUNCHER.get().map(|launcher| (launcher.rank(), launcher.size()))
 }
