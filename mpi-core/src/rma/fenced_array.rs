@@ -51,7 +51,9 @@ impl<T: Element> FencedArray<T> {
         body: impl FnOnce(&Epoch<'_, 'buffers, T>) -> Result<R>,
     ) -> Result<R> {
         let window = &self.window;
-        window.fence(false)?;
+        window.state.comm.require_whole()?;
+        // A fence that fails here may have let others through, to write this member's part.
+        window.fence(false).unwrap_or_else(|cause| window.state.runtime.fail(&cause));
         let epoch = Epoch { window, buffers: PhantomData };
         let outcome = fatal_if_panics("an epoch", || body(&epoch));
         // Without this fence, nothing says that the buffers and this member's part are free.
