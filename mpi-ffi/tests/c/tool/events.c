@@ -84,6 +84,7 @@ int main(void)
     OK(MPI_T_event_handle_free(arrivals, &early, end));
     EQUAL(early.is_freed, 1);
 
+    MPI_Barrier(WORLD);
     static MPI_Request requests[FLOOD];
     for (int i = 0; i < FLOOD; i++)
         MPI_Isend(data, 1, MPI_INT, 1 - rank, 0, WORLD, &requests[i]);
