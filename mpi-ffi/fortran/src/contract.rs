@@ -35,6 +35,8 @@ pub enum Usage {
 pub struct Section {
     pub address: *mut c_void,
     pub element_size: usize,
+    /// Whether the elements may be components, which lie further apart than the axes say.
+    pub is_in_doubt: bool,
     pub rank: usize,
     pub axes: [Axis; MAX_RANK],
     pub usage: Usage,

@@ -4,7 +4,7 @@
 //! not that of `ISO_Fortran_binding.h`. gfortran would compute that one's strides from `span`.
 
 use std::ffi::{CStr, c_int};
-use std::mem::{self, MaybeUninit};
+use std::mem;
 use std::ptr::null_mut;
 use std::slice;
 
@@ -23,9 +23,19 @@ struct Descriptor {
     rank: u8,
     kind: u8,
     attribute: i16,
-    /// Never read, since gfortran leaves garbage here after `a = reshape(…)`. It would differ from
-    /// the element's size only for a component of an array, of which gfortran passes a copy.
-    span: MaybeUninit<isize>,
+    /// What the strides count: the element's size, or for a pointer to a component, its parent's.
+    /// But after `a = reshape(…)`, gfortran 13 and later leave here whatever the stack held.
+    span: usize,
+}
+
+/// A larger span is taken for an address that the stack held.
+const LONGEST_SPAN: usize = 1 << 22;
+
+impl Descriptor {
+    /// Whether its span could be true, and would then matter. Nothing tells whether it is.
+    fn is_in_doubt(&self) -> bool {
+        self.rank > 0 && (self.element_size + 1..LONGEST_SPAN).contains(&self.span)
+    }
 }
 
 #[repr(C)]
@@ -62,8 +72,12 @@ impl Argument {
     /// Whether C can be given a buffer's address as it is, by the tests that cost least.
     #[inline(always)]
     pub unsafe fn is_simple(self) -> bool {
-        match self.descriptor().rank {
-            1 => (*self.0.cast::<Descriptor>().add(1).cast::<Dimension>()).stride == 1,
+        let Descriptor { rank, span, element_size, .. } = self.descriptor();
+        match rank {
+            1 => {
+                (*self.0.cast::<Descriptor>().add(1).cast::<Dimension>()).stride == 1
+                    && span == element_size
+            }
             0 => !F08.is_special(self.address()),
             _ => false,
         }
@@ -73,10 +87,11 @@ impl Argument {
     #[inline(never)]
     pub unsafe fn is_plain(self) -> bool {
         let mut elements = 1_isize;
-        self.dimensions().iter().all(|Dimension { stride, lower, upper }| {
-            let next = elements.wrapping_mul(upper - lower + 1);
-            *stride == mem::replace(&mut elements, next)
-        })
+        !self.descriptor().is_in_doubt()
+            && self.dimensions().iter().all(|Dimension { stride, lower, upper }| {
+                let next = elements.wrapping_mul(upper - lower + 1);
+                *stride == mem::replace(&mut elements, next)
+            })
     }
 }
 
@@ -113,7 +128,18 @@ impl Buffer {
             }
         }
         let (rank, usage) = (dimensions.len(), self.usage);
-        Section { address, element_size, rank, axes, usage, partitions, count, datatype }
+        let is_in_doubt = buffer.descriptor().is_in_doubt();
+        Section {
+            address,
+            element_size,
+            is_in_doubt,
+            rank,
+            axes,
+            usage,
+            partitions,
+            count,
+            datatype,
+        }
     }
 }
 

@@ -65,6 +65,12 @@ unsafe fn call_on_sections(call: &Call) -> Result<c_int> {
     for section in unsafe { std::slice::from_raw_parts_mut(call.sections, call.section_count) } {
         let shape = Shape::new(section.element_size, &section.axes[..section.rank]);
         match section.usage {
+            _ if section.is_in_doubt && shape.size() > section.element_size => {
+                let problem = "the buffer is a pointer to a component, such as p => a%x, or an \
+                    array that an intrinsic has allocated, and gfortran describes the two alike; \
+                    pass the component's first element with a datatype, or ALLOCATE the array";
+                return Err(Error::new(ErrorClass::Buffer, problem));
+            }
             _ if shape.is_contiguous() => {}
             Usage::Typed => lent.extend(retype(section, &shape)?),
             Usage::Read | Usage::Written => {

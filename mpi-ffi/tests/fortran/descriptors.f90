@@ -44,6 +44,7 @@ program descriptors
   call expect(cells%id, 'a component')
   ids => cells%id
   call expect(ids, 'a pointer to a component')
+  call refused(ids)
   flat(1:2, 1:2) => plain
   call expect(flat, 'a remapped pointer')
   call with_shape(spaced(2::2))
@@ -70,9 +71,20 @@ contains
     call check(all(got == wanted), what)
   end subroutine
 
+  ! Here gfortran cannot see that it points to a component, and so makes no copy.
+  subroutine refused(numbers)
+    integer, pointer :: numbers(:)
+    integer :: got(4), code, class
+    call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
+    call MPI_Sendrecv(numbers, 4, MPI_INTEGER, 0, 0, got, 4, MPI_INTEGER, 0, 0, MPI_COMM_SELF, &
+                      MPI_STATUS_IGNORE, code)
+    call MPI_Error_class(code, class)
+    call check(class == MPI_ERR_BUFFER, 'a pointer to a component, as an argument')
+  end subroutine
+
   subroutine dirty_the_stack
     integer(kind=8), volatile :: junk(200)
-    junk = 8
+    junk = loc(junk)
   end subroutine
 
   subroutine allocated_by_intrinsic
