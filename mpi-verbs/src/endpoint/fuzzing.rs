@@ -147,7 +147,7 @@ pub fn bundles(mut bytes: &[u8]) {
             (2, Some(ring)) => place(ring + (usize::from(step >> 3) % SLOTS + 1) * SLOT, &stamped),
             (3, _) => mirror.state().arrive(body.len() * BUFFER / 8, &[], true),
             (4, _) => {
-                drop(endpoint.send_part(0, Header::default(), body.len().pow(2), |it| it.fill(1)))
+                _ = endpoint.send_part(0, Header::default(), body.len().pow(2), |it| it.fill(1))
             }
             (5, _) if step < 128 => endpoint.watch(),
             (5, _) => endpoint.stop_watching(),

@@ -121,7 +121,7 @@ fn a_peer_that_has_said_farewell_may_go() {
 
 #[test]
 fn nothing_that_follows_a_farewell_holds_up_the_close() {
-    let mut job = Job::new(0, &[roomy(); 2]);
+    let mut job = Job::new(0, &[Model::default(); 2]);
     // Each gets a ring, and then wants its own back, as before a sleep.
     job.chat(0, 1, 20, 8);
     job.chat(1, 0, 20, 8);
