@@ -3,8 +3,9 @@
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use crate::mutex::lock;
 use crate::{Error, ErrorClass, Result};
 
 /// What the C interface does with an error. Rust callers always get a `Result`.
@@ -79,12 +80,12 @@ impl ErrorHandlerCell {
 
     /// The current handler.
     pub fn get(&self) -> ErrorHandler {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.0).clone()
     }
 
     /// Replaces the handler.
     pub fn set(&self, handler: ErrorHandler) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = handler;
+        *lock(&self.0) = handler;
     }
 }
 

@@ -16,6 +16,7 @@ pub mod fuzzing;
 mod info;
 pub mod io;
 mod launcher;
+mod mutex;
 mod op;
 mod os;
 mod p2p;

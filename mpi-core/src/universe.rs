@@ -1,14 +1,15 @@
 //! Starting and ending MPI.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Mutex, PoisonError};
 
 use mpi_shm::Block;
 
 use crate::error::other;
 use crate::launcher::launcher;
+use crate::mutex::lock;
 use crate::runtime::startup::{self, Prelude};
 use crate::runtime::{OWN_CONTEXT, Runtime, WORLD_CONTEXT};
 use crate::{Comm, Error, ErrorClass, Group, Result, os};
@@ -114,7 +115,7 @@ impl Universe {
 
     /// In a spawned job, the intercommunicator with its parents, for the first caller to keep.
     pub fn take_parent(&self) -> Option<Comm> {
-        self.parent.lock().unwrap_or_else(PoisonError::into_inner).take()
+        lock(&self.parent).take()
     }
 
     /// Whether another job has started this one.

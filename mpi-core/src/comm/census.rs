@@ -1,10 +1,11 @@
 //! The communicators that may outlive one of their members, and what a death does to each.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::{Comm, State};
 use crate::engine::Engine;
+use crate::mutex::lock;
 use crate::runtime::Runtime;
 use crate::transport::Identity;
 
@@ -15,7 +16,7 @@ pub(super) const COLLECTIVE_LANES: [u64; 2] = [1, 2];
 static CENSUS: Mutex<Vec<Weak<State>>> = Mutex::new(Vec::new());
 
 fn census() -> MutexGuard<'static, Vec<Weak<State>>> {
-    CENSUS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&CENSUS)
 }
 
 impl Comm {

@@ -13,7 +13,7 @@ mod split;
 
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use hints::MEMORY_KINDS;
 pub use join::Bridge;
@@ -21,6 +21,7 @@ pub use split::Resource;
 
 use crate::coll::Series;
 use crate::dynamic::Tie;
+use crate::mutex::lock;
 use crate::p2p::SendBuffers;
 use crate::runtime::Runtime;
 use crate::topology::Attached;
@@ -103,13 +104,12 @@ impl Comm {
     /// Counts a new communicator among those that connect this job to others.
     fn tie(&self) {
         if let Some(tie) = self.new_tie() {
-            *self.0.lasting_tie.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(ManuallyDrop::new(tie));
+            *lock(&self.0.lasting_tie) = Some(ManuallyDrop::new(tie));
         }
     }
 
     pub(crate) fn take_tie(&self) -> Option<Tie> {
-        let tie = self.0.lasting_tie.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let tie = lock(&self.0.lasting_tie).take();
         tie.map(ManuallyDrop::into_inner)
     }
 
@@ -166,12 +166,12 @@ impl Comm {
 
     /// The name that error messages use; empty until one is set.
     pub fn name(&self) -> String {
-        self.0.name.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.0.name).clone()
     }
 
     /// Names the communicator in this process.
     pub fn set_name(&self, name: &str) {
-        name.clone_into(&mut self.0.name.lock().unwrap_or_else(PoisonError::into_inner));
+        name.clone_into(&mut lock(&self.0.name));
     }
 
     /// What the program has cached on it.

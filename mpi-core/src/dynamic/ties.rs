@@ -4,12 +4,13 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::hash::Hasher;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use mpi_launch::fate::Report;
 
 use crate::comm::side_line::{Fingerprint, named_context};
 use crate::launcher::launcher;
+use crate::mutex::lock;
 use crate::runtime::Runtime;
 use crate::transport::Process;
 use crate::{Comm, Group, Result};
@@ -33,7 +34,7 @@ static TIES: Mutex<Ties> = Mutex::new(Ties {
 static MAY_KNOW_STRANGERS: AtomicBool = AtomicBool::new(false);
 
 fn ties() -> MutexGuard<'static, Ties> {
-    TIES.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&TIES)
 }
 
 /// Counts up or down, and says whether that was from zero or to it.

@@ -1,12 +1,13 @@
 //! This process's part of the page that `mpiexec --report` writes.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use mpi_launch::insight::{Amount, Profile};
 
 use super::calls;
 use crate::launcher::launcher;
+use crate::mutex::lock;
 use crate::runtime::Runtime;
 use crate::tool::{Meter, Volume};
 use crate::transport::Route;
@@ -15,7 +16,7 @@ use crate::transport::Route;
 static RUN: Mutex<Option<(u64, Result<Profile, Meter>)>> = Mutex::new(None);
 
 pub(super) fn start() {
-    *RUN.lock().unwrap_or_else(PoisonError::into_inner) = Some((calls::now(), Err(Meter::start())));
+    *lock(&RUN) = Some((calls::now(), Err(Meter::start())));
 }
 
 fn traffic(runtime: &Runtime, meter: &Meter) -> Profile {
@@ -42,7 +43,7 @@ fn traffic(runtime: &Runtime, meter: &Meter) -> Profile {
 
 /// Ends the counting of messages, before those of finalizing.
 pub(super) fn stop_meter(runtime: &Runtime) {
-    if let Some((_, stage)) = &mut *RUN.lock().unwrap_or_else(PoisonError::into_inner)
+    if let Some((_, stage)) = &mut *lock(&RUN)
         && let Err(meter) = stage
     {
         *stage = Ok(traffic(runtime, meter));
@@ -50,7 +51,7 @@ pub(super) fn stop_meter(runtime: &Runtime) {
 }
 
 pub(super) fn send() {
-    if let Some((began, Ok(profile))) = RUN.lock().unwrap_or_else(PoisonError::into_inner).take() {
+    if let Some((began, Ok(profile))) = lock(&RUN).take() {
         let (span, procedures) = (calls::now() - began, calls::accounts());
         launcher().send_note(&Profile { span, procedures, ..profile }.to_note());
     }

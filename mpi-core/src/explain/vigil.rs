@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use mpi_launch::insight::{Inquiry, Standing};
 
 use super::waits::{self, Subject, Wait};
 use crate::launcher::launcher;
+use crate::mutex::lock;
 use crate::os;
 use crate::runtime::Runtime;
 
@@ -27,7 +28,7 @@ static HAS_CALLING_THREADS: AtomicBool = AtomicBool::new(false);
 static DELIVERIES: AtomicU64 = AtomicU64::new(0);
 
 fn sleepers() -> MutexGuard<'static, Sleepers> {
-    SLEEPERS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&SLEEPERS)
 }
 
 /// Says that other threads may call MPI while one waits in it.

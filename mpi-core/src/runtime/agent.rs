@@ -5,12 +5,13 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use mpi_shm::Doorbell;
 
 use super::Runtime;
+use crate::mutex::lock;
 use crate::transport::{Process, rouse};
 use crate::{Error, ErrorClass, Result, os};
 
@@ -97,7 +98,7 @@ impl Runtime {
 
     /// Starts the agent, unless it runs. It lives, mostly asleep, until the process ends.
     pub fn start_agent(&'static self) -> Result<()> {
-        let mut is_started = self.agent.is_started.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut is_started = lock(&self.agent.is_started);
         if !*is_started {
             let doorbell = self.agent_doorbell_of(self.process);
             os::spawn_without_signals("tutti-agent", move || self.attend(&doorbell)).map_err(

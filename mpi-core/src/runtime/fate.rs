@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use mpi_launch::fate::{Members, Notice, Question, Report, Vote};
 
@@ -12,6 +12,7 @@ use crate::Result;
 use crate::engine::is_troubled;
 use crate::error::other;
 use crate::launcher::launcher;
+use crate::mutex::lock;
 use crate::transport::{Identity, Process, rouse};
 
 /// The result of a vote unless it has failed, and how many members had died.
@@ -41,7 +42,7 @@ impl Runtime {
     }
 
     fn decisions(&self) -> MutexGuard<'_, HashMap<Question, Decision>> {
-        self.answers.decisions.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.answers.decisions)
     }
 
     pub(super) fn on_notice(&self, notice: Notice) {

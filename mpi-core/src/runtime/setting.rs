@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::settings::{OTHER_VARIABLES, SETTINGS};
+use crate::mutex::lock;
 use crate::{Error, ErrorClass, Result};
 
 const PREFIX: &str = "TUTTI_";
@@ -51,7 +52,7 @@ impl Display for Values {
 /// The values that the program has chosen, or that the library has started with.
 fn chosen() -> MutexGuard<'static, BTreeMap<&'static str, String>> {
     static CHOSEN: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
-    CHOSEN.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&CHOSEN)
 }
 
 impl Setting {

@@ -1,10 +1,11 @@
 //! Handing events to listeners. The engine logs them, and a task delivers the log outside its lock.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
 
 use super::{Event, EventKind, Meter};
+use crate::mutex::lock;
 use crate::runtime::Runtime;
 use crate::{Request, Result};
 
@@ -27,7 +28,7 @@ struct Audience {
 fn audience() -> MutexGuard<'static, Audience> {
     static AUDIENCE: Mutex<Audience> =
         Mutex::new(Audience { listeners: Vec::new(), courier: None });
-    AUDIENCE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&AUDIENCE)
 }
 
 /// A listener hears of events while this lives. Dropping it delivers those that are still due.
@@ -79,7 +80,7 @@ pub(super) fn attach() -> Result<()> {
 fn deliver() {
     static TURN: Mutex<()> = Mutex::new(());
     let Some(runtime) = Runtime::started() else { return };
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = lock(&TURN);
     let log = runtime.engine().tally().as_mut().map(|tally| std::mem::take(&mut tally.log));
     let (log, listeners) = (log.unwrap_or_default(), audience().listeners.clone());
     for listener in listeners {

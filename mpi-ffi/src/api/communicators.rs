@@ -2,12 +2,8 @@
 
 use mpi_core::{Bridge, Group, Resource, Tag};
 
+use super::numbers::rank_named;
 use super::prelude::*;
-
-pub(super) fn rank_named(rank: c_int, name: &str) -> Result<u32> {
-    u32::try_from(rank)
-        .map_err(|_| Error::new(ErrorClass::Rank, format_args!("`{name}` is negative ({rank})")))
-}
 
 #[procedure]
 fn comm_group(comm: &Comm, group: Out<Group>) -> Result<()> {

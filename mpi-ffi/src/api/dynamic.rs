@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use mpi_core::{Port, Program};
 
-use super::groups::length;
+use super::numbers::{length, unsigned};
 use super::prelude::*;
 use crate::os;
 
@@ -22,8 +22,7 @@ macro_rules! at_root {
 }
 
 fn root_rank(root: c_int) -> Result<u32> {
-    u32::try_from(root)
-        .map_err(|_| Error::new(ErrorClass::Root, format_args!("`root` is negative ({root})")))
+    unsigned(root, ErrorClass::Root, "root")
 }
 
 fn not_open() -> Error {

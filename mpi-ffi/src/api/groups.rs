@@ -2,6 +2,7 @@
 
 use mpi_core::{Group, Likeness, RankRange};
 
+use super::numbers::length;
 use super::prelude::*;
 
 impl ToC for Likeness {
@@ -20,12 +21,6 @@ impl ToC for Likeness {
 /// A rank, or `MPI_UNDEFINED`.
 pub(super) fn rank_or_undefined(rank: Option<u32>) -> c_int {
     rank.map_or(MPI_UNDEFINED, u32::cast_signed)
-}
-
-/// The argument `name`, which is the length of an array.
-pub(super) fn length(value: c_int, name: &str) -> Result<usize> {
-    usize::try_from(value)
-        .map_err(|_| Error::new(ErrorClass::Arg, format_args!("`{name}` is negative ({value})")))
 }
 
 fn rank_ranges(n: c_int, mut ranges: ArrayOut<c_int>) -> Result<Vec<RankRange>> {

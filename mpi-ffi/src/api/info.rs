@@ -1,5 +1,6 @@
 //! Info objects. All of these work before `MPI_Init` and after `MPI_Finalize`.
 
+use super::numbers::length;
 use super::prelude::*;
 
 #[procedure]
@@ -53,13 +54,6 @@ fn with_value(
     flag.set(info.lock().get(key).map(found).transpose()?.is_some())
 }
 
-fn check_length(length: c_int, name: &str) -> Result<c_int> {
-    if length < 0 {
-        return Err(Error::new(ErrorClass::Arg, format_args!("`{name}` is negative ({length})")));
-    }
-    Ok(length)
-}
-
 #[procedure]
 fn info_get_string(
     info: &InfoObject,
@@ -68,7 +62,7 @@ fn info_get_string(
     mut value: TextOut,
     flag: Out<bool>,
 ) -> Result<()> {
-    let capacity = check_length(buflen.get(), "buflen")?;
+    let capacity = length(buflen.get(), "buflen")? as c_int;
     with_value(info, &key, &flag, |text| {
         value.set(text, capacity)?;
         buflen.set(text.len() as c_int + 1)
@@ -83,7 +77,7 @@ fn info_get(
     mut value: TextOut,
     flag: Out<bool>,
 ) -> Result<()> {
-    let capacity = check_length(valuelen, "valuelen")?.saturating_add(1);
+    let capacity = (length(valuelen, "valuelen")? as c_int).saturating_add(1);
     with_value(info, &key, &flag, |text| value.set(text, capacity).map(drop))
 }
 

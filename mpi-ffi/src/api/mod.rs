@@ -16,6 +16,7 @@ mod identity;
 mod info;
 mod io;
 mod memory;
+mod numbers;
 mod operations;
 mod p2p;
 mod recovery;

@@ -2,8 +2,8 @@
 
 use mpi_core::Group;
 
+use super::numbers::length;
 use super::prelude::*;
-use crate::api::groups::length;
 
 #[procedure(name = "MPIX_Comm_revoke")]
 fn comm_revoke(comm: &Comm) -> Result<()> {

@@ -2,9 +2,8 @@
 
 use mpi_core::{Bridge, ErrorHandler, Group, Session, ThreadLevel};
 
-use super::communicators::rank_named;
 use super::error_handlers::{call_handler, create_handler, set_handler};
-use super::groups::length;
+use super::numbers::{length, rank_named};
 use super::prelude::*;
 use crate::runtime::{self, level_constant};
 

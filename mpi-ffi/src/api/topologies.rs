@@ -2,12 +2,12 @@
 
 use mpi_core::topology::{Cartesian, DistGraph, Edges, Graph, Topology, balance_dims};
 
-use super::groups::{length, rank_or_undefined};
+use super::groups::rank_or_undefined;
+use super::numbers::{length, unsigned};
 use super::prelude::*;
 
 fn dimension_count(ndims: c_int) -> Result<usize> {
-    usize::try_from(ndims)
-        .map_err(|_| Error::new(ErrorClass::Dims, format_args!("`ndims` is negative ({ndims})")))
+    unsigned(ndims, ErrorClass::Dims, "ndims").map(|count| count as usize)
 }
 
 fn new_grid(ndims: c_int, dims: Array<c_int>, periods: Array<c_int>) -> Result<Cartesian> {

@@ -2,11 +2,12 @@
 
 use std::io::ErrorKind;
 use std::net::TcpStream;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use mpi_shm::{Header, Space};
 
 use super::frames::{Form, Frame};
+use crate::mutex::lock;
 use crate::os;
 use crate::transport::contact::Identity;
 
@@ -24,7 +25,7 @@ impl Link {
 
     #[inline]
     pub fn output(&self) -> MutexGuard<'_, Output> {
-        self.output.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.output)
     }
 }
 

@@ -8,13 +8,14 @@ use std::io;
 use std::net::TcpListener;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use mpi_shm::Doorbell;
 
 use super::link::Link;
 use super::switchboard::{Call, Switchboard};
+use crate::mutex::lock;
 use crate::os::{self, Alarm, Interest, Poller};
 use crate::transport::contact::Identity;
 use crate::transport::key::Key;
@@ -104,7 +105,7 @@ impl Shared {
     }
 
     pub fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
-        self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.mailbox)
     }
 
     pub fn report(&self, news: News) {

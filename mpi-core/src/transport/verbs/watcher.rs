@@ -4,12 +4,13 @@
 //! doorbell when the completion channel has news. It never touches the engine.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use mpi_shm::Doorbell;
 use mpi_verbs::Endpoint;
 
+use crate::mutex::lock;
 use crate::os::{self, Alarm, Poller};
 use crate::transport::{Hook, rouse};
 
@@ -67,7 +68,7 @@ impl Shared {
 
     #[inline]
     fn state(&self) -> MutexGuard<'_, Option<State>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     #[inline]
