@@ -9,6 +9,7 @@
  * MPIBENCH_SKEW=k shifts every size by k/16, to show tuning to round numbers.
  */
 #pragma once
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdatomic.h>
@@ -73,20 +74,22 @@ static inline double batch(void (*step)(void), long repeats) {
 
 static _Atomic long *line; /* shared by the two ranks without MPI's help */
 
-static inline void share_line(void) {
+/* Zeroed memory for two ranks, or null if they are on different hosts. */
+static inline void *share(size_t length) {
     char name[40], hosts[2][256] = {{0}}, host[256] = {0};
     gethostname(host, sizeof host - 1);
     MPI_Allgather(host, sizeof host, MPI_CHAR, hosts, sizeof host, MPI_CHAR, WORLD);
-    if (strcmp(hosts[0], hosts[1]) != 0) return;
+    if (strcmp(hosts[0], hosts[1]) != 0) return NULL;
     int owner = getpid();
     MPI_Bcast(&owner, 1, MPI_INT, 0, WORLD);
     snprintf(name, sizeof name, "/mpibench.%d", owner);
     int fd = shm_open(name, O_CREAT | O_RDWR, 0600);
-    require(fd >= 0 && ftruncate(fd, sizeof *line) == 0, "shm_open");
-    line = mmap(NULL, sizeof *line, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    require(line != MAP_FAILED, "mmap");
+    require(fd >= 0 && ftruncate(fd, length) == 0, "shm_open");
+    void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    require(memory != MAP_FAILED, "mmap");
     MPI_Barrier(WORLD);
     if (rank == 0) shm_unlink(name);
+    return memory;
 }
 
 /* Seconds for the line to cross once, best of a few short runs; 0 without a line. */
@@ -113,20 +116,29 @@ static inline int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* Times `step`, which performs `operations` operations; returns 0 if the case is filtered out. */
-static inline int measure(const char *name, long label, void (*step)(void), int operations) {
-    char full[80];
-    snprintf(full, sizeof full, label ? "%s/%ld" : "%s", name, label);
-    if (only && !strstr(full, only)) return 0;
+/* The seconds for each of the `operations` that `step` performs. */
+static inline struct timing time_of(void (*step)(void), int operations) {
     long repeats = 1;
     struct timing times[BATCHES], *median = times + BATCHES / 2;
     batch(step, 1);
     while (batch(step, repeats) < 0.008) repeats *= 2;
     for (int i = 0; i < BATCHES; i++) times[i].elapsed = batch(step, repeats), times[i].hop = hop();
     qsort(times, BATCHES, sizeof *times, ascending);
-    if (rank == 0) printf("%s %.1f %.0f\n", full, median->elapsed / repeats / operations * 1e9, median->hop * 1e9);
+    return (struct timing){median->elapsed / repeats / operations, median->hop};
+}
+
+/* Times a case and prints its line; returns 0 if the case is filtered out. */
+static inline int measure_by(__typeof__(time_of) timer, const char *name, long label, void (*step)(void), int operations) {
+    char full[80];
+    snprintf(full, sizeof full, label ? "%s/%ld" : "%s", name, label);
+    if (only && !strstr(full, only)) return 0;
+    struct timing time = timer(step, operations);
+    if (rank == 0) printf("%s %.1f %.0f\n", full, time.elapsed * 1e9, time.hop * 1e9);
     fflush(stdout);
     return 1;
+}
+static inline int measure(const char *name, long label, void (*step)(void), int operations) {
+    return measure_by(time_of, name, label, step, operations);
 }
 
 static void run_group(void);
@@ -143,7 +155,7 @@ int main(int argc, char **argv) {
     peer = rank ^ 1;
     only = argc > 1 ? argv[1] : NULL;
     skew = getenv("MPIBENCH_SKEW") ? atoi(getenv("MPIBENCH_SKEW")) : 0;
-    if (size == 2) share_line();
+    if (size == 2) line = share(sizeof *line);
     run_group();
     MPI_Finalize();
     return 0;

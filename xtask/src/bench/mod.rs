@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: runs the programs in `xtask/bench` on Tutti and on other MPI libraries.
 
+mod chart;
 pub mod peers;
 mod runner;
 mod table;
@@ -26,10 +27,11 @@ with micromamba and pip, under MPI_PEERS (default: ~/.cache/mpi-peers).
 
 A virtual machine's cores are sometimes near and sometimes far, which changes a message's cost
 threefold. A row compares only runs made at one distance; its hop is the time of one bare cache-line
-transfer there.
+transfer there. The column `floor` is the same case as bare copies, without MPI.
 
   --prefix DIR     measure the Tutti installed in DIR, and build nothing
   --alone          run no other library
+  --chart FILE     draw each group's speed-ups in this SVG file
   --rounds N       runs of each library (default: 3)
   --skew K         grow every size by K/16
   --only TEXT      only the cases whose name holds TEXT
@@ -69,9 +71,11 @@ const ISOLATED: &str = "MPIBENCH_ISOLATED";
 pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
     let mut runner = Runner::new(crate::target()?.join("bench"));
     let (mut groups, mut prefix, mut alone, mut at_least) = (Vec::new(), None, false, None);
+    let (mut chart, mut bars) = (None, Vec::new());
     while let Some(argument) = arguments.next()? {
         match argument {
             Long("prefix") => prefix = Some(PathBuf::from(arguments.value()?)),
+            Long("chart") => chart = Some(PathBuf::from(arguments.value()?)),
             Long("alone") => alone = true,
             Long("rounds") => {
                 runner.rounds = arguments.value()?.parse::<std::num::NonZeroU16>()?.get().into()
@@ -115,6 +119,7 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
             let mut setups =
                 if alone { Vec::new() } else { peers::setups(group.name, ranks > cores)? };
             setups.push(Setup::tutti(&prefix, group.name));
+            setups.extend(Setup::floor(&prefix, group.name));
             rows.extend(runner.collect(group.name, ranks, &setups)?);
         }
         print!("{}", table::render(group.name, &rows));
@@ -122,10 +127,15 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
         let summary = table::summarize(&rows);
         if let Some((mean, worst)) = summary {
             println!("{}: geometric mean {mean:.2}x, worst case {worst:.2}x", group.name);
+            bars.push(chart::Bar { name: group.name, mean, worst });
         }
         enough &= at_least.is_none_or(|least| {
             summary.is_some_and(|(mean, worst)| mean >= least && worst >= LEVEL)
         });
+    }
+    if let Some(path) = chart {
+        std::fs::write(&path, chart::draw(&mut bars))
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(if enough { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

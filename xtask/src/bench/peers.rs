@@ -18,6 +18,17 @@ pub struct Setup {
 
 impl Setup {
     pub const TUTTI: &str = "tutti";
+    pub const FLOOR: &str = "floor";
+
+    /// The group's cases without MPI, which only starts them, if it has such a form.
+    pub fn floor(prefix: &Path, group: &str) -> Option<Self> {
+        let setup = Self::new(Self::FLOOR, prefix.to_owned(), "");
+        match group {
+            "small" | "large" | "threaded" => Some(setup),
+            "tcp" => Some(setup.with("MPIBENCH_TCP", "1")),
+            _ => None,
+        }
+    }
 
     pub fn tutti(prefix: &Path, group: &str) -> Self {
         let setup = Self::new(Self::TUTTI, prefix.to_owned(), "");

@@ -64,6 +64,7 @@ impl Runner {
             (self.scratch.join(format!("{group}-{}", setup.name)), setup.prefix.join("lib"));
         let mut cc = Command::new("cc");
         cc.args(["-O2", "-Wall", "-Werror", "-isystem"]).arg(setup.prefix.join("include"));
+        cc.args((setup.name == Setup::FLOOR).then_some("-DFLOOR"));
         cc.arg(crate::root().join(format!("xtask/bench/{group}.c"))).arg("-o").arg(&program);
         cc.arg("-L").arg(&lib).args(["-Xlinker", "-rpath", "-Xlinker"]).arg(&lib).arg("-lmpi");
         ensure!(cc.status()?.success(), "{group}.c does not compile for {}", setup.name);

@@ -60,10 +60,14 @@ impl Row {
 
     /// 0 if Tutti failed; `None` if there is nothing to compare with.
     fn speed_up(&self) -> Option<f64> {
-        let others = self.samples.iter().filter(|sample| sample.library != Setup::TUTTI);
+        let others = self.samples.iter().filter(|sample| is_other(sample.library));
         let best = others.filter_map(|sample| self.time(sample.library)).min_by(f64::total_cmp)?;
         Some(self.time(Setup::TUTTI).map_or(0.0, |ours| best / ours))
     }
+}
+
+fn is_other(library: &str) -> bool {
+    ![Setup::TUTTI, Setup::FLOOR].contains(&library)
 }
 
 fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -83,7 +87,7 @@ pub fn summarize(rows: &[Row]) -> Option<(f64, f64)> {
 pub fn render(group: &str, rows: &[Row]) -> String {
     let samples = rows.iter().flat_map(|row| &row.samples);
     let libraries: BTreeSet<_> =
-        samples.map(|sample| (sample.library == Setup::TUTTI, sample.library)).collect();
+        samples.map(|sample| (!is_other(sample.library), sample.library)).collect();
     let cell = |value: Option<f64>, decimals: usize| {
         value.map_or("-".into(), |value| format!("{value:.decimals$}"))
     };
@@ -117,6 +121,7 @@ mod tests {
             ("tutti", 220.0, 175.0),
             ("a", 900.0, 175.0),
             ("b", 400.0, 175.0),
+            ("floor", 175.0, 175.0),
         ];
         assert_eq!(row(&[&near[..], &far].concat()).speed_up(), Some(2.0));
     }
