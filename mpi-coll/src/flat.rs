@@ -162,9 +162,9 @@ impl<G: Group> Team<'_, G> {
         blocks: Partition<'_>,
         op: &dyn Reduction,
     ) -> Result {
-        if self.size() == 2 {
-            // One exchange whatever the size, so there is no choice of algorithm to check.
-            return reduce_scatter_ring(&self, input, output, blocks, op).await;
+        if self.shape().is_flat() {
+            let at_once = selection::reduce_scatter_at_once(self.shape(), input.len());
+            return reduce_scatter_direct(&self, input, output, blocks, op, at_once).await;
         }
         if selection::reduce_scatter(self.shape(), input.len()) == ReduceScatter::Halving {
             return reduce_scatter_halving(&self, input, output, blocks, op).await;

@@ -16,6 +16,8 @@ pub const RADIX: usize = 4;
 pub const DIRECT_RANKS: usize = 32;
 /// In larger groups, blocks of varying sizes up to this many bytes are routed.
 pub const ROUTED_BYTES: usize = 256;
+/// Up to this many ranks of a host are [flat](Shape::is_flat).
+const FLAT_RANKS: usize = 16;
 
 /// How far a group's messages travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +44,13 @@ impl Shape {
             Reach::Host => 4 * KIB,
             Reach::Network => 16 * KIB,
         }
+    }
+
+    /// Whether the ranks are so few and near that equal blocks travel directly at every size. There
+    /// is then no choice to rehearse.
+    #[inline]
+    pub fn is_flat(self) -> bool {
+        self.ranks <= if self.reach == Reach::Host { FLAT_RANKS } else { 3 }
     }
 
     fn levels(self) -> usize {
@@ -82,7 +91,7 @@ pub enum Rooted {
 
 /// Chooses for blocks of `bytes`.
 pub fn rooted(shape: Shape, bytes: usize) -> Rooted {
-    if shape.ranks <= 3 || bytes <= shape.latency_bytes() / 4 {
+    if !shape.is_flat() && bytes <= shape.latency_bytes() / 4 {
         Rooted::Binomial
     } else {
         Rooted::Linear
@@ -175,13 +184,19 @@ pub enum ReduceScatter {
     Ring,
 }
 
-/// Chooses for an input of `total` bytes.
+/// Chooses for an input of `total` bytes, in a group that is not [flat](Shape::is_flat).
 pub fn reduce_scatter(shape: Shape, total: usize) -> ReduceScatter {
     if total / shape.ranks <= shape.latency_bytes() {
         ReduceScatter::Halving
     } else {
         ReduceScatter::Ring
     }
+}
+
+/// Whether a [flat](Shape::is_flat) group should send all blocks of a reduce-scatter of `total` bytes
+/// at once. Long ones that come out of turn would be copied once more.
+pub fn reduce_scatter_at_once(shape: Shape, total: usize) -> bool {
+    total <= SEGMENT * shape.ranks
 }
 
 /// Whether a reduce-scatter of `total` bytes over several hosts should go through their leaders.

@@ -164,6 +164,16 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
         op: &dyn Reduction,
         prefix: Prefix,
     ) -> Result {
-        self.finish(self.everyone().scan(input, output, op, prefix).await)
+        let mut team = self.everyone();
+        if let Some(node) =
+            self.node_for_roots().filter(|_| self.hosts.is_none() && team.shape().is_flat())
+        {
+            let outcome = node.scan(self.check.is_sound(), input, output, op, prefix).await;
+            match outcome.map_err(|error| self.of_node(team, error)) {
+                Ok(Outcome::Agreed) => team = team.agreed(),
+                result => return self.finish(result.map(drop)),
+            }
+        }
+        self.finish(team.scan(input, output, op, prefix).await)
     }
 }

@@ -74,24 +74,22 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
             self.check.note(self.gather_by_tree(team, input, output, block, root).await);
             return self.finish(team.answer_probes().await);
         }
-        let large = Box::pin(async move {
-            let team = team
-                .rehearse(block, async |team| {
+        let team = match team.shape().is_flat() {
+            true => team.flowing(Flow::Everywhere),
+            false => {
+                Box::pin(team.rehearse(block, async |team| {
                     self.gather_by_tree(*team, Some(&[]), &mut [], 0, root).await
-                })
-                .await?;
-            if team.rank() != root {
-                return team.send(root, input.unwrap_or_default()).await;
+                }))
+                .await?
             }
-            settle(&team, input, &mut output[Partition::Equal(block).block(root)]);
-            receive_each(
-                &team,
-                output.chunks_mut(block).enumerate().filter(|&(peer, _)| peer != root),
-                WINDOW,
-            )
-            .await
-        });
-        self.finish(large.await)
+        };
+        if team.rank() != root {
+            return self.finish(team.send(root, input.unwrap_or_default()).await);
+        }
+        let equal = Partition::Equal(block);
+        settle(&team, input, &mut output[equal.block(root)]);
+        let rooms = equal.split(output, team.size()).enumerate().filter(|&(peer, _)| peer != root);
+        self.finish(receive_each(&team, rooms, WINDOW).await)
     }
 
     async fn gather_by_tree(
@@ -142,26 +140,23 @@ impl<G: Group, S: Slots> Collective<'_, G, S> {
             self.check.note(self.scatter_by_tree(team, input, output, equal, root).await);
             return self.finish(team.answer_probes().await);
         }
-        let large = Box::pin(async move {
-            let nothing = Partition::Equal(0);
-            let team = team
-                .rehearse(block, async |team| {
-                    self.scatter_by_tree(*team, &[], Some(&mut []), nothing, root).await
-                })
-                .await?;
-            if team.rank() != root {
-                return team.receive(root, output.unwrap_or_default()).await;
-            } else if let Some(output) = output {
-                G::copy(output, &input[equal.block(root)]);
+        let team = match team.shape().is_flat() {
+            true => team.flowing(Flow::Everywhere),
+            false => {
+                Box::pin(team.rehearse(block, async |team| {
+                    self.scatter_by_tree(*team, &[], Some(&mut []), Partition::Equal(0), root).await
+                }))
+                .await?
             }
-            send_each(
-                &team,
-                input.chunks(block).enumerate().filter(|&(peer, _)| peer != root),
-                WINDOW,
-            )
-            .await
-        });
-        self.finish(large.await)
+        };
+        if team.rank() != root {
+            return self.finish(team.receive(root, output.unwrap_or_default()).await);
+        }
+        let peers = (0..team.size()).filter(|&peer| peer != root);
+        let sent =
+            send_each(&team, peers.map(|peer| (peer, &input[equal.block(peer)])), WINDOW).await;
+        output.into_iter().for_each(|output| G::copy(output, &input[equal.block(root)]));
+        self.finish(sent)
     }
 
     /// A scatter of `blocks` that every rank knows.

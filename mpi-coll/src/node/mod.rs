@@ -10,10 +10,11 @@
 mod geometry;
 mod operations;
 mod rounds;
+mod scan;
 mod small;
 mod staged;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::ptr::NonNull;
 
 pub use geometry::Geometry;
@@ -142,6 +143,16 @@ impl<S: Slots> Node<S> {
     /// The number of ranks on the host.
     pub fn ranks(&self) -> usize {
         self.geometry.ranks()
+    }
+
+    /// Room for at least that many bytes of partial results.
+    #[inline]
+    fn spare(&self, bytes: usize) -> RefMut<'_, Vec<u8>> {
+        let mut spare = self.partial_results.borrow_mut();
+        if spare.len() < bytes {
+            spare.resize(bytes, 0);
+        }
+        spare
     }
 
     /// # Safety

@@ -2,9 +2,13 @@
 //! part without data, and the ranks that depend on it fail.
 
 use super::rounds::{Collection, Label};
+use super::staged::pieces;
 use super::{Node, Outcome, Slots, Small};
 use crate::reduction::whole_elements;
 use crate::{Error, Partition, Reduction, Result};
+
+/// A broadcast of more entries than this goes through the stage.
+const MOST_ENTRIES: usize = 8;
 
 impl<S: Slots> Node<S> {
     #[inline(always)]
@@ -13,7 +17,7 @@ impl<S: Slots> Node<S> {
     }
 
     /// Posts `data`, or only its size if it does not fit.
-    fn post_data_or_size(&self, sound: bool, data: &[u8]) -> Label {
+    pub(super) fn post_data_or_size(&self, sound: bool, data: &[u8]) -> Label {
         if !self.fits(data.len()) {
             return self.post_size(sound, data.len());
         }
@@ -28,7 +32,10 @@ impl<S: Slots> Node<S> {
         label
     }
 
-    async fn await_all(&self, mut collection: Collection) -> Result<super::geometry::Level> {
+    pub(super) async fn await_all(
+        &self,
+        mut collection: Collection,
+    ) -> Result<super::geometry::Level> {
         self.await_top(&mut collection).await?;
         self.outcome(&collection)
     }
@@ -144,7 +151,7 @@ impl<S: Slots> Node<S> {
         Ok(Outcome::Done)
     }
 
-    /// The root waits for no one, unless the data is large. Its size decides what all ranks do.
+    /// The root waits for no one, unless the data goes through the stage. Its size decides what all ranks do.
     pub(crate) async fn bcast(&self, sound: bool, buffer: &mut [u8], root: usize) -> Result {
         assert!(root < self.ranks());
         self.begin_unawaited().await?;
@@ -162,11 +169,38 @@ impl<S: Slots> Node<S> {
         let label = posted.map_err(|rival| self.stranger(rival))?;
         let size = self.stated_size(root).ok_or_else(|| self.stranger(root))?;
         let fits = Error::check_size(root, buffer.len(), size);
-        if label == Label::SIZE {
+        if label == Label::SIZE && size <= MOST_ENTRIES * self.geometry.capacity {
+            Box::pin(self.bcast_by_entries(fits.is_ok().then_some(buffer), size, root)).await?;
+        } else if label == Label::SIZE {
             Box::pin(self.bcast_staged(fits.is_ok().then_some(buffer), size, root)).await;
         } else if fits.is_ok() && self.rank != root {
             S::copy(buffer, self.data(root, size));
         }
         fits
+    }
+
+    /// A round for each piece, so that the root still waits for no one. A rank whose buffer is not of
+    /// `size` has none here, but still keeps step.
+    async fn bcast_by_entries(
+        &self,
+        mut buffer: Option<&mut [u8]>,
+        size: usize,
+        root: usize,
+    ) -> Result {
+        for piece in pieces(0..size, self.geometry.capacity) {
+            self.begin_unawaited().await?;
+            match buffer.as_deref_mut().map(|buffer| &mut buffer[piece]) {
+                Some(data) if self.rank == root => {
+                    self.post_data_or_size(true, data);
+                    self.slots.wake(0..self.ranks());
+                }
+                Some(room) => {
+                    self.slots.wait(|| self.label(root)).await;
+                    S::copy(room, self.data(root, room.len()));
+                }
+                None => {}
+            }
+        }
+        Ok(())
     }
 }

@@ -122,6 +122,18 @@ impl<S: Slots> Node<S> {
             .await
     }
 
+    /// Waits for the ranks before this one, which must all have posted its `own` label.
+    pub(super) async fn await_lower(&self, own: Label) -> Result {
+        for lower in 0..self.rank {
+            let doubt = || self.claimant().map(|root| Err(self.stranger(root)));
+            let label = self.slots.wait_in_doubt(|| self.label(lower).map(Ok), doubt).await?;
+            if !self.matches(lower, label, self.rank, own) {
+                return Err(self.disagreement());
+            }
+        }
+        Ok(())
+    }
+
     /// The data of an entry of this round, whose stamp has been seen to state `length`.
     #[inline]
     pub(super) fn data(&self, entry: usize, length: usize) -> &[u8] {
@@ -274,11 +286,7 @@ impl<S: Slots> Node<S> {
         op: &dyn Reduction,
     ) {
         if !out.is_empty() {
-            let mut spare = self.partial_results.borrow_mut();
-            if spare.len() < 3 * out.len() {
-                spare.resize(3 * out.len(), 0);
-            }
-            self.combine_subtree(level, corners, out, &mut spare, op);
+            self.combine_subtree(level, corners, out, &mut self.spare(3 * out.len()), op);
         }
     }
 

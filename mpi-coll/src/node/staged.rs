@@ -12,7 +12,7 @@ const CHUNK: usize = 32 * 1024;
 /// The smallest piece for each peer that is worth a round of an alltoall.
 const LEAST_PIECE: usize = 1024;
 
-fn pieces(whole: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn pieces(whole: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
     whole.clone().step_by(length).map(move |start| start..whole.end.min(start + length))
 }
 

@@ -138,6 +138,9 @@ fn reduce_scatters() {
         let [mut halving, mut ring] = [(); 2].map(|()| vec![0; expected.len()]);
         reduce_scatter_halving(group, &input, &mut halving, blocks, &Sum).await?;
         reduce_scatter_ring(group, &input, &mut ring, blocks, &Sum).await?;
+        let (mut direct, at_once) = (vec![0; expected.len()], group.rank() % 3 > 0);
+        reduce_scatter_direct(group, &input, &mut direct, blocks, &Sum, at_once).await?;
+        same("direct", &direct, expected)?;
         same("halving", &halving, expected).and(same("ring", &ring, expected))
     });
 }

@@ -59,6 +59,23 @@ fn small_reductions_have_the_same_bits_with_and_without_shared_memory() {
     }
 }
 
+#[test]
+fn scans_have_the_same_bits_with_and_without_shared_memory() {
+    for (ranks, prefix) in (1..=17).flat_map(|n| [(n, Prefix::Inclusive), (n, Prefix::Exclusive)]) {
+        let (shared, results) = (Simulation::on_hosts_of(17, ranks), RefCell::new(BTreeSet::new()));
+        for simulation in [Simulation { shared_memory: None, ..shared.clone() }, shared] {
+            let run = simulation.run(async |rank| {
+                let (channel, mut buffer) = (rank.channel(), data(rank.rank(), 8));
+                rank.collective(&channel).scan(None, &mut buffer, &Fingerprint, prefix).await?;
+                results.borrow_mut().insert((rank.rank(), buffer));
+                Ok(())
+            });
+            run.unwrap();
+        }
+        assert_eq!(results.into_inner().len(), ranks, "{prefix:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 

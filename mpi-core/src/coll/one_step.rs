@@ -2,13 +2,14 @@
 
 use std::iter::once;
 
-use mpi_coll::selection::DIRECT_RANKS;
+use mpi_coll::selection::{DIRECT_RANKS, Reach, Shape};
 use mpi_coll::{Fold, Reduction, Side};
 use mpi_shm::copy;
 
 use super::channel::{Channel, Room, SMALL_FOLD};
 use super::mishaps::Mishaps;
 use super::packed::{List, Packed};
+use super::placement::Placement;
 use super::shortcut::Direct;
 use crate::engine::{Data, Envelope};
 use crate::transport::Process;
@@ -30,6 +31,11 @@ impl Direct<'_> {
     #[inline(always)]
     pub fn rank(self) -> usize {
         self.comm.rank() as usize
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.comm.size() as usize
     }
 
     /// The other rank, if there are just two.
@@ -54,7 +60,16 @@ impl Direct<'_> {
     /// Whether there are so few ranks that blocks of varying sizes are not routed.
     #[inline(always)]
     pub fn has_few_ranks(self) -> bool {
-        self.comm.size() as usize <= DIRECT_RANKS
+        self.size() <= DIRECT_RANKS
+    }
+
+    /// Whether equal blocks travel directly.
+    #[inline(always)]
+    pub fn is_flat(self) -> bool {
+        let ranks = self.size();
+        let is_near = || matches!(self.comm.placement(), Placement::OneHost);
+        Shape { ranks, reach: Reach::Network }.is_flat()
+            || Shape { ranks, reach: Reach::Host }.is_flat() && is_near()
     }
 
     /// Of a block for each of few ranks, this rank's own, and the others' from the next rank on.

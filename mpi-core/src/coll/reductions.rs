@@ -3,6 +3,7 @@
 use std::iter::{empty, once};
 
 use mpi_coll::node::{Geometry, Small};
+use mpi_coll::selection::{Reach, Shape};
 use mpi_coll::{Partition, Side};
 
 use super::packed::{Packed, bounds_of, staging};
@@ -223,7 +224,9 @@ impl Comm {
         let kind = if prefix == Prefix::Inclusive { Kind::Scan } else { Kind::Exscan };
         let heading = heading(kind, &op, input.as_ref().unwrap_or(&output));
         let buffers = Buffers::of(input.as_ref(), &output);
-        let plan = self.plan(heading, Sharing::Never, Some(op), async move |call, op| {
+        let is_few = Shape { ranks: self.size() as usize, reach: Reach::Host }.is_flat();
+        let sharing = if is_few { self.sharing_beyond_two() } else { Sharing::Never };
+        let plan = self.plan(heading, sharing, Some(op), async move |call, op| {
             let (room, input) = (output.open(input.is_none()), input.as_mut().map(Packed::load));
             call.within().scan(input, room, op, prefix).await?;
             if has_result {

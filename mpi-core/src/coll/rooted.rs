@@ -1,6 +1,6 @@
 //! Broadcast, gather and scatter.
 
-use std::iter::{empty, once};
+use std::iter::empty;
 
 use super::packed::{Blocks, Packed, equal_blocks};
 use super::plan::{Body, Heading, Plan, Sharing};
@@ -197,14 +197,21 @@ impl Comm {
             Ok(())
         });
         Ok(plan.with_shortcut(buffers, move |direct, Operands { input, output, .. }| {
-            let (peer, input) = (direct.partner()?, input?);
+            let input = input.filter(|_| direct.is_flat() && direct.suits([output.len()]))?;
             if !role.is_root {
-                return Some(direct.send(peer, input));
+                return Some(direct.send(role.root, input));
             }
-            let (low, high) = output.split_at_mut(output.len() / 2);
-            let (own, theirs) = if peer == 1 { (low, high) } else { (high, low) };
-            (own.len() == input.len())
-                .then(|| direct.exchange(empty(), (input, own), once((peer, theirs))))
+            let block = input.len();
+            (block > 0 && block * direct.size() == output.len()).then(|| {
+                let (lower, rest) = output.split_at_mut(role.root * block);
+                let (own, higher) = rest.split_at_mut(block);
+                let higher = (role.root + 1..).zip(higher.chunks_mut(block));
+                direct.exchange(
+                    empty(),
+                    (input, own),
+                    higher.chain(lower.chunks_mut(block).enumerate()),
+                )
+            })
         }))
     }
 
@@ -291,14 +298,16 @@ impl Comm {
             Ok(())
         });
         Ok(plan.with_shortcut(buffers, move |direct, Operands { input, output, .. }| {
-            let (peer, input) = (direct.partner()?, input?);
+            let input = input.filter(|_| direct.is_flat() && direct.suits([output.len()]))?;
             if !role.is_root {
-                return Some(direct.receive(peer, output));
+                return Some(direct.receive(role.root, output));
             }
-            let (low, high) = input.split_at(input.len() / 2);
-            let (own, theirs) = if peer == 1 { (low, high) } else { (high, low) };
-            (own.len() == output.len() && direct.suits([own.len()]))
-                .then(|| direct.exchange(once((peer, theirs)), (own, output), empty()))
+            let len = output.len();
+            (len * direct.size() == input.len()).then(|| {
+                let block = |rank| (rank, &input[rank * len..][..len]);
+                let sends = (role.root + 1..direct.size()).chain(0..role.root).map(block);
+                direct.exchange(sends, (block(role.root).1, output), empty())
+            })
         }))
     }
 

@@ -52,7 +52,7 @@ impl Buffers {
     #[inline(always)]
     pub fn with_outputs(self, outputs: &mut Blocks) -> Option<Self> {
         let is_plain = outputs.0.iter().all(|block| block.in_memory().is_some());
-        is_plain.then(|| Self { outputs: outputs.0.as_mut_slice(), ..self })
+        is_plain.then_some(Self { outputs: outputs.0.as_mut_slice(), ..self })
     }
 }
 

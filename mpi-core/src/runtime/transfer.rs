@@ -6,6 +6,7 @@ use std::task::{Context, Poll, Waker};
 use super::Runtime;
 use super::tasks::task_of;
 use crate::engine::{Data, Envelope, Receipt, is_troubled};
+use crate::explain::Idle;
 use crate::transport::Process;
 use crate::{Completion, Error, ErrorClass, Request, Result, Status};
 
@@ -169,6 +170,16 @@ impl Runtime {
     ) -> Result<Status> {
         if watches && let Some(outcome) = self.receive_any_at_once(peer, pattern, &mut data, true) {
             return outcome;
+        }
+        // Most waits on a crowded host end after one turn, and then need no request.
+        if !watches && self.is_crowded() {
+            let _idle = Idle::begin();
+            std::thread::yield_now();
+            if let Receipt::Received(envelope, len) =
+                self.receive_nearby(peer, pattern, &mut data, false)
+            {
+                return Ok(Status::of_message(envelope, len));
+            }
         }
         self.finish(self.start_receive((peer, pattern.unsigned(), data))?)
     }
