@@ -58,6 +58,8 @@ const GROUPS: &[Group] = &[
     Group { name: "forms", ranks: |cores| vec![cores] },
     Group { name: "odd", ranks: |_| vec![3, 5, 7] },
     Group { name: "requests", ranks: |_| vec![2] },
+    Group { name: "threads", ranks: |_| vec![2] },
+    Group { name: "spawn", ranks: |_| vec![1] },
     Group { name: "objects", ranks: |_| vec![2] },
     Group { name: "growth", ranks: |_| vec![2] },
     Group { name: "start", ranks: |cores| vec![2, 16 * cores] },

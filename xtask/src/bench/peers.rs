@@ -72,7 +72,11 @@ pub fn install() -> Result<()> {
 
 /// The fastest known set-ups for `group`; it is `crowded` with more ranks than cores.
 pub fn setups(group: &str, crowded: bool) -> Result<Vec<Setup>> {
-    let home = home()?;
+    // It compares Tutti with itself, and some others abort or take minutes over it.
+    if group == "growth" {
+        return Ok(Vec::new());
+    }
+    let (home, crowded) = (home()?, crowded || ["threads", "spawn"].contains(&group));
     let open_mpi = |name, layers: &str| {
         Setup::new(
             name,
@@ -97,9 +101,23 @@ pub fn setups(group: &str, crowded: bool) -> Result<Vec<Setup>> {
         let open_mpi = open_mpi("openmpi", "ob1 --mca btl self,tcp --mca btl_tcp_if_include lo");
         return Ok(vec![over_tcp(mpich), open_mpi, over_tcp(intel)]);
     }
-    let mut setups = vec![open_mpi("openmpi", "ob1 --mca btl self,sm"), intel];
+    let layers = match group {
+        "threads" => "ob1 --mca btl self,sm --mca mpi_yield_when_idle 1 --bind-to none",
+        "spawn" => {
+            "ob1 --mca btl self,sm,tcp --mca btl_tcp_if_include lo --mca mpi_yield_when_idle 1"
+        }
+        _ => "ob1 --mca btl self,sm",
+    };
+    if group == "spawn" {
+        intel = intel
+            .with("I_MPI_FABRICS", "shm:ofi")
+            .with("FI_PROVIDER", "tcp")
+            .with("FI_TCP_IFACE", "lo");
+        intel = intel.with("I_MPI_SPAWN", "on").with("LD_LIBRARY_PATH", home.join("impi/lib"));
+    }
+    let mut setups = vec![open_mpi("openmpi", layers), intel];
     // These two never yield the processor, so they take minutes over these groups.
-    if !["crowded", "odd"].contains(&group) {
+    if !["crowded", "odd", "threads"].contains(&group) {
         let bind = if crowded { "" } else { "-bind-to core" };
         setups.extend(["mpich", "mvapich"].map(|name| Setup::new(name, home.join(name), bind)));
     }
