@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::Datatype;
-use crate::error::{Result, product, require};
+use crate::constructor::Expansion;
+use crate::error::{Error, Result, product, require};
+use crate::{Constructor, Datatype};
 
 /// Which index of an array varies fastest in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,33 +57,50 @@ pub struct Dimension {
     pub processes: usize,
 }
 
-/// Nests `select` from the fastest dimension to the slowest, giving each level the extent of its
-/// whole dimension.
-fn nest(
-    sizes: &[usize],
-    order: Order,
-    element: &Datatype,
-    select: impl Fn(usize, &Datatype) -> Result<Datatype>,
-) -> Result<Datatype> {
-    require!(!sizes.is_empty(), "an array needs at least one dimension");
-    (0..sizes.len()).try_fold(element.clone(), |inner, step| {
-        let axis = if order == Order::C { sizes.len() - 1 - step } else { step };
-        select(axis, &inner)?.resized(0, product(sizes[axis], inner.extent())?)
-    })
+/// The dimensions of an array, from the fastest to the slowest.
+fn axes(dimensions: usize, order: Order) -> Result<impl Iterator<Item = usize>> {
+    require!(dimensions > 0, "an array needs at least one dimension");
+    Ok((0..dimensions)
+        .map(move |step| if order == Order::C { dimensions - 1 - step } else { step }))
 }
 
-pub(crate) fn subarray(sections: &[Section], order: Order, element: &Datatype) -> Result<Datatype> {
-    let sizes: Vec<_> = sections.iter().map(|section| section.size).collect();
-    nest(&sizes, order, element, |axis, inner| {
+/// Makes a type only for each dimension that spreads the data out.
+#[inline(never)]
+pub(crate) fn subarray(
+    sections: &[Section],
+    order: Order,
+    element: &Datatype,
+) -> Result<Expansion> {
+    let (mut offset, mut stride) = (0isize, element.extent());
+    // The dimensions so far hold `row` consecutive copies of `inner`.
+    let (mut inner, mut row, mut is_whole) = (element.clone(), 1usize, true);
+    for axis in axes(sections.len(), order)? {
         let Section { size, start, length } = sections[axis];
         require!(
             length <= size && start <= size - length,
             "in dimension {axis}, {length} elements from index {start} do not fit in the array's {size}"
         );
-        Datatype::hindexed_block(length, [product(start, inner.extent())?], inner)
-    })
+        if is_whole {
+            (row, is_whole) = (row.checked_mul(length).ok_or(Error::Overflow)?, length == size);
+        } else if length != 1 {
+            inner = Datatype::new(Constructor::Hvector {
+                count: length,
+                length: row,
+                stride,
+                element: inner,
+            })?;
+            row = 1;
+        }
+        offset = offset.checked_add(product(start, stride)?).ok_or(Error::Overflow)?;
+        stride = product(size, stride)?;
+    }
+    if row != 1 {
+        inner = Datatype::new(Constructor::Contiguous { count: row, element: inner })?;
+    }
+    Ok(Expansion { inner, offset, extent: Some(stride) })
 }
 
+#[inline(never)]
 pub(crate) fn darray(
     rank: usize,
     dimensions: &[Dimension],
@@ -96,16 +114,12 @@ pub(crate) fn darray(
         (rest, coordinates[axis]) = (rest / dimension.processes, rest % dimension.processes);
     }
     require!(rest == 0, "rank {rank} is outside the grid of processes");
-    let sizes: Vec<_> = dimensions.iter().map(|dimension| dimension.size).collect();
-    nest(&sizes, order, element, |axis, inner| {
+    // Each level has the extent of its whole dimension.
+    axes(dimensions.len(), order)?.try_fold(element.clone(), |inner, axis| {
         let Dimension { size, processes, .. } = dimensions[axis];
-        block_cyclic(
-            size,
-            block_length(axis, dimensions[axis])?,
-            processes,
-            coordinates[axis],
-            inner,
-        )
+        let block = block_length(axis, dimensions[axis])?;
+        block_cyclic(size, block, processes, coordinates[axis], &inner)?
+            .resized(0, product(size, inner.extent())?)
     })
 }
 

@@ -1,9 +1,7 @@
 //! The size, bounds and alignment of a typemap.
 
-use crate::Datatype;
-use crate::constructor::Block;
-use crate::error::{Error, Result, address, product};
-use crate::predefined::Predefined;
+use crate::constructor::{Block, Expansion, List};
+use crate::{Constructor, Datatype, Predefined};
 
 /// What set a bound. A later variant overrides an earlier one, wherever the two lie.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,50 +29,59 @@ impl Bound {
     }
 
     /// Takes in `other`, moved by `shift`; `outermost` picks between equals.
+    #[inline(always)]
     fn include(
         &mut self,
         other: Self,
-        shift: i128,
-        outermost: fn(isize, isize) -> isize,
-    ) -> Result<()> {
-        if other.source >= self.source.max(Source::Entries) {
-            let at = address(other.at as i128 + shift)?;
-            *self = Self {
-                at: if other.source > self.source { at } else { outermost(self.at, at) },
-                ..other
-            };
+        shift: isize,
+        outermost: impl Fn(isize, isize) -> isize,
+    ) -> Option<()> {
+        if other.source == self.source && other.source != Source::Nothing {
+            self.at = outermost(self.at, other.at.checked_add(shift)?);
+        } else if other.source > self.source {
+            *self = Self { at: other.at.checked_add(shift)?, ..other };
         }
-        Ok(())
+        Some(())
     }
 }
 
 /// Copies of one type, and the range of their origins. A long list is summed up in this form,
 /// which is much quicker than taking in the bounds of each block.
-struct Copies<'a> {
-    element: &'a Datatype,
-    count: u128,
-    lowest: i128,
-    highest: i128,
+#[derive(Clone, Copy)]
+struct Copies {
+    /// It stops at the largest number, which is too many of anything but empty elements.
+    count: usize,
+    lowest: isize,
+    highest: isize,
 }
 
-impl<'a> Copies<'a> {
-    #[inline]
-    fn of(Block { offset, count, stride, length, element }: Block<'a>) -> Result<Self> {
-        let last_group = product(count - 1, stride)? as i128;
-        let last_element = product(length - 1, element.extent())? as i128;
-        Ok(Self {
-            element,
-            count: count as u128 * length as u128,
-            lowest: offset as i128 + last_group.min(0) + last_element.min(0),
-            highest: offset as i128 + last_group.max(0) + last_element.max(0),
-        })
+impl Copies {
+    const NONE: Self = Self { count: 0, lowest: isize::MAX, highest: isize::MIN };
+
+    /// `count` copies, and at least one, from `offset` on and `stride` apart.
+    #[inline(always)]
+    fn row(offset: isize, count: usize, stride: isize) -> Option<Self> {
+        let last = offset.checked_add(isize::try_from(count - 1).ok()?.checked_mul(stride)?)?;
+        Some(Self { count, lowest: offset.min(last), highest: offset.max(last) })
     }
 
-    #[inline]
-    fn absorb(&mut self, other: Self) {
-        self.count = self.count.saturating_add(other.count);
-        (self.lowest, self.highest) =
-            (self.lowest.min(other.lowest), self.highest.max(other.highest));
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        Self {
+            count: self.count.saturating_add(other.count),
+            lowest: self.lowest.min(other.lowest),
+            highest: self.highest.max(other.highest),
+        }
+    }
+
+    /// All of these at each origin of `other`.
+    #[inline(always)]
+    fn at_each(self, other: Self) -> Option<Self> {
+        Some(Self {
+            count: self.count.saturating_mul(other.count),
+            lowest: self.lowest.checked_add(other.lowest)?,
+            highest: self.highest.checked_add(other.highest)?,
+        })
     }
 }
 
@@ -127,20 +134,62 @@ impl Bounds {
         }
     }
 
-    pub fn of_blocks<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Result<Self> {
-        let (mut bounds, mut open) = (Self::EMPTY, None::<Copies<'_>>);
-        for block in blocks.filter(|block| block.count > 0 && block.length > 0) {
-            let next = Copies::of(block)?;
-            match &mut open {
-                Some(open) if open.element == next.element => open.absorb(next),
-                _ => open.replace(next).map_or(Ok(()), |done| bounds.include(done))?,
+    /// Those of a type that has no expansion, or `None` if they overflow.
+    #[inline(always)]
+    pub fn of_constructor(constructor: &Constructor) -> Option<Self> {
+        let mut bounds = Self::EMPTY;
+        match (constructor, constructor.as_list()) {
+            (_, Some(list)) => bounds.include_list(list)?,
+            (Constructor::Struct { lengths, displacements, elements }, _) => {
+                for ((&length, &offset), element) in lengths.iter().zip(displacements).zip(elements)
+                {
+                    bounds.include_block(Block::single(offset, length, element))?;
+                }
+                bounds.pad()?;
             }
+            (&Constructor::Resized { lower, extent, ref element }, _) => {
+                bounds = *element.bounds();
+                bounds.resize(lower, extent)?;
+            }
+            _ => bounds.include_block(constructor.block(0)?)?,
         }
-        open.map_or(Ok(()), |last| bounds.include(last))?;
-        Ok(bounds)
+        bounds.checked()
     }
 
-    fn include(&mut self, Copies { element, count, lowest, highest }: Copies<'_>) -> Result<()> {
+    pub fn of_expansion(expansion: &Expansion) -> Option<Self> {
+        let mut bounds = Self::EMPTY;
+        bounds.include_block(expansion.block())?;
+        expansion.extent.map_or(Some(()), |extent| bounds.resize(0, extent))?;
+        bounds.checked()
+    }
+
+    #[inline(never)]
+    fn include_list(&mut self, list: List<'_>) -> Option<()> {
+        let (mut all, extent) = (Copies::NONE, list.element.extent());
+        for (length, displacement) in list.entries().filter(|&(length, _)| length > 0) {
+            all = all.and(Copies::row(displacement.checked_mul(list.unit)?, length, extent)?);
+        }
+        if all.count == 0 { Some(()) } else { self.include(list.element, all) }
+    }
+
+    #[inline(always)]
+    fn include_block(
+        &mut self,
+        Block { offset, count, stride, length, element }: Block<'_>,
+    ) -> Option<()> {
+        if count == 0 || length == 0 {
+            return Some(());
+        }
+        let group = Copies::row(offset, length, element.extent())?;
+        self.include(element, group.at_each(Copies::row(0, count, stride)?)?)
+    }
+
+    #[inline(always)]
+    fn include(
+        &mut self,
+        element: &Datatype,
+        Copies { count, lowest, highest }: Copies,
+    ) -> Option<()> {
         let inner = element.bounds();
         self.lower.include(inner.lower, lowest, isize::min)?;
         self.upper.include(inner.upper, highest, isize::max)?;
@@ -148,36 +197,35 @@ impl Bounds {
         self.true_upper.include(inner.true_upper, highest, isize::max)?;
         self.alignment = self.alignment.max(inner.alignment);
 
-        let add = |total: usize, each: usize| {
-            address(count.saturating_mul(each as u128).saturating_add(total as u128))
-                .map(|sum| sum as usize)
-        };
+        let add = |total: usize, each: usize| count.checked_mul(each)?.checked_add(total);
         self.size = add(self.size, inner.size)?;
         self.external_size = add(self.external_size, inner.external_size)?;
         self.entries = add(self.entries, inner.entries)?;
-        Ok(())
+        Some(())
     }
 
-    pub fn resize(&mut self, lower: isize, extent: isize) -> Result<()> {
+    fn resize(&mut self, lower: isize, extent: isize) -> Option<()> {
         self.lower = Bound::marker(lower);
-        self.upper = Bound::marker(lower.checked_add(extent).ok_or(Error::Overflow)?);
-        Ok(())
+        self.upper = Bound::marker(lower.checked_add(extent)?);
+        Some(())
     }
 
     /// Rounds the extent up to the alignment, unless the upper bound is explicit.
-    pub fn pad(&mut self) -> Result<()> {
+    fn pad(&mut self) -> Option<()> {
         if self.upper.source == Source::Entries {
-            let padding =
-                (self.lower.at as i128 - self.upper.at as i128).rem_euclid(self.alignment as i128);
-            self.upper.at = address(self.upper.at as i128 + padding)?;
+            // The alignment is a power of two.
+            let padding = self.lower.at.wrapping_sub(self.upper.at) as usize & (self.alignment - 1);
+            self.upper.at = self.upper.at.checked_add_unsigned(padding)?;
         }
-        Ok(())
+        Some(())
     }
 
-    /// Checks that both extents fit in an address.
-    pub fn check(&self) -> Result<()> {
-        address(self.upper.at as i128 - self.lower.at as i128)?;
-        address(self.true_upper.at as i128 - self.true_lower.at as i128).map(drop)
+    /// The same, if the sizes and both extents fit in an address.
+    #[inline(always)]
+    fn checked(self) -> Option<Self> {
+        isize::try_from(self.size | self.external_size | self.entries).ok()?;
+        self.upper.at.checked_sub(self.lower.at)?;
+        self.true_upper.at.checked_sub(self.true_lower.at).map(|_| self)
     }
 
     pub const fn extent(&self) -> isize {

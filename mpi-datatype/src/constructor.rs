@@ -52,6 +52,57 @@ impl<'a> Block<'a> {
     }
 }
 
+/// A typemap in terms of simpler constructors.
+pub(crate) struct Expansion {
+    pub inner: Datatype,
+    /// Where the origin of `inner` lies.
+    pub offset: isize,
+    /// If it is set, the bounds are explicit, and start at the origin.
+    pub extent: Option<isize>,
+}
+
+impl Expansion {
+    #[inline]
+    pub fn block(&self) -> Block<'_> {
+        Block::single(self.offset, 1, &self.inner)
+    }
+}
+
+/// The blocks of the four indexed constructors.
+#[derive(Clone, Copy)]
+pub(crate) struct List<'a> {
+    /// One for each block, or one for all.
+    lengths: &'a [usize],
+    displacements: &'a [isize],
+    /// The bytes that a displacement counts.
+    pub unit: isize,
+    pub element: &'a Datatype,
+}
+
+impl<'a> List<'a> {
+    /// The length and displacement of a block.
+    #[inline(always)]
+    fn entry(self, i: usize) -> (usize, isize) {
+        (*self.lengths.get(i).unwrap_or_else(|| &self.lengths[0]), self.displacements[i])
+    }
+
+    #[inline(always)]
+    fn block(self, (length, displacement): (usize, isize)) -> Block<'a> {
+        Block::single(displacement.wrapping_mul(self.unit), length, self.element)
+    }
+
+    #[inline(always)]
+    pub fn entries(self) -> impl Iterator<Item = (usize, isize)> {
+        (0..self.displacements.len()).map(move |i| self.entry(i))
+    }
+
+    /// Quicker than asking the constructor for each.
+    #[inline(always)]
+    pub fn blocks(self) -> impl Iterator<Item = Block<'a>> {
+        self.entries().map(move |entry| self.block(entry))
+    }
+}
+
 /// The types that a constructor was given, behind either kind of reference.
 macro_rules! elements_of {
     ($constructor:expr, $slice_of_one:path) => {{
@@ -89,7 +140,8 @@ impl Constructor {
         elements_of!(self, std::slice::from_mut)
     }
 
-    /// Checks that its arrays agree in length, and that its displacements can be given in bytes.
+    /// Checks that its arrays agree in length, and that its stride can be given in bytes.
+    #[inline(always)]
     pub(crate) fn check(&self) -> Result<()> {
         use Constructor::*;
         if let Indexed { lengths, displacements, .. }
@@ -110,29 +162,41 @@ impl Constructor {
             Vector { count: 2.., length: 1.., stride, element } => {
                 _ = product(*stride, element.extent())?
             }
-            Indexed { lengths, displacements, element } => {
-                for (&displacement, _) in
-                    displacements.iter().zip(lengths).filter(|(_, length)| **length > 0)
-                {
-                    product(displacement, element.extent())?;
-                }
-            }
-            IndexedBlock { length: 1.., displacements, element } => {
-                for &displacement in displacements {
-                    product(displacement, element.extent())?;
-                }
-            }
             _ => {}
         }
         Ok(())
     }
 
+    #[inline(always)]
+    pub(crate) fn as_list(&self) -> Option<List<'_>> {
+        use Constructor::*;
+        let (lengths, displacements, element) = match self {
+            Indexed { lengths, displacements, element }
+            | Hindexed { lengths, displacements, element } => {
+                (&lengths[..], displacements, element)
+            }
+            IndexedBlock { length, displacements, element }
+            | HindexedBlock { length, displacements, element } => {
+                (std::slice::from_ref(length), displacements, element)
+            }
+            _ => return None,
+        };
+        let in_bytes = matches!(self, Hindexed { .. } | HindexedBlock { .. });
+        Some(List {
+            lengths,
+            displacements,
+            unit: if in_bytes { 1 } else { element.extent() },
+            element,
+        })
+    }
+
     /// The same typemap in terms of simpler constructors, for those that have no blocks of their own.
-    pub(crate) fn expand(&self) -> Result<Option<Datatype>> {
+    #[inline(always)]
+    pub(crate) fn expand(&self) -> Result<Option<Expansion>> {
         use crate::{arrays, fortran};
-        Ok(Some(match self {
+        let inner = match self {
             Self::Subarray { sections, order, element } => {
-                arrays::subarray(sections, *order, element)?
+                return arrays::subarray(sections, *order, element).map(Some);
             }
             Self::Darray { rank, dimensions, order, element } => {
                 arrays::darray(*rank, dimensions, *order, element)?
@@ -156,14 +220,14 @@ impl Constructor {
                 )?
             }
             _ => return Ok(None),
-        }))
+        };
+        Ok(Some(Expansion { inner, offset: 0, extent: None }))
     }
 
-    /// Its `i`th block. Displacements that [`check`](Self::check) skipped belong to empty blocks.
+    /// Its `i`th block. Displacements that overflow belong to empty blocks.
     #[inline(always)]
     pub(crate) fn block(&self, i: usize) -> Option<Block<'_>> {
         use Constructor::*;
-        let bytes = |elements: isize, element: &Datatype| elements.wrapping_mul(element.extent());
         Some(match self {
             Predefined(pair) => {
                 let (value, index) = pair.pair()?;
@@ -173,27 +237,19 @@ impl Constructor {
             Dup { element } | Resized { element, .. } if i == 0 => Block::single(0, 1, element),
             Contiguous { count, element } if i == 0 => Block::single(0, *count, element),
             &Vector { count, length, stride, ref element } if i == 0 => {
-                Block { offset: 0, count, stride: bytes(stride, element), length, element }
+                let stride = stride.wrapping_mul(element.extent());
+                Block { offset: 0, count, stride, length, element }
             }
             &Hvector { count, length, stride, ref element } if i == 0 => {
                 Block { offset: 0, count, stride, length, element }
             }
-            Indexed { lengths, displacements, element } => {
-                Block::single(bytes(*displacements.get(i)?, element), lengths[i], element)
-            }
-            Hindexed { lengths, displacements, element } => {
-                Block::single(*displacements.get(i)?, lengths[i], element)
-            }
-            IndexedBlock { length, displacements, element } => {
-                Block::single(bytes(*displacements.get(i)?, element), *length, element)
-            }
-            HindexedBlock { length, displacements, element } => {
-                Block::single(*displacements.get(i)?, *length, element)
-            }
             Struct { lengths, displacements, elements } => {
                 Block::single(*displacements.get(i)?, lengths[i], &elements[i])
             }
-            _ => return None,
+            _ => {
+                let list = self.as_list().filter(|list| i < list.displacements.len())?;
+                list.block(list.entry(i))
+            }
         })
     }
 }

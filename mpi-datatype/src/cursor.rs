@@ -5,7 +5,7 @@ use crate::{Datatype, Result};
 
 /// A position in the packed form of `count` elements. It can stop and resume at any byte.
 ///
-/// It keeps its type alive and allocates nothing. Each call finds its place from the position
+/// It keeps its type alive and has no memory of its own. Each call finds its place from the position
 /// alone, so seeking is free, and clones can work on separate parts at once.
 #[derive(Clone, Debug)]
 pub struct Cursor {

@@ -5,12 +5,14 @@ use std::fmt;
 use std::mem;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
+use smallvec::SmallVec;
+
 use crate::bounds::Bounds;
-use crate::constructor::Block;
+use crate::constructor::{Block, Expansion};
 use crate::layout::{self, Compiled};
 use crate::predefined::predefined_table;
 use crate::{Constructor, Error, Isa, Predefined, Result};
@@ -39,11 +41,22 @@ struct Node {
     annotation: OnceLock<Box<dyn Any + Send + Sync>>,
     /// A node is a static if, and only if, this is `Predefined`.
     constructor: Constructor,
-    expansion: Option<Datatype>,
+    expansion: Option<Expansion>,
+    /// The levels of derived types in it, with its own. It stops counting at [`DEEP`].
+    depth: u8,
+    word: AtomicU32,
 }
 
+/// Types that are nested less deeply are dropped by recursion.
+const DEEP: u8 = 16;
+
 impl Node {
-    const fn new(constructor: Constructor, expansion: Option<Datatype>, bounds: Bounds) -> Self {
+    const fn new(
+        constructor: Constructor,
+        expansion: Option<Expansion>,
+        bounds: Bounds,
+        depth: u8,
+    ) -> Self {
         Self {
             contiguous_limit: AtomicUsize::new(0),
             bounds,
@@ -52,14 +65,17 @@ impl Node {
             annotation: OnceLock::new(),
             constructor,
             expansion,
+            depth,
+            word: AtomicU32::new(0),
         }
     }
 
     const fn predefined(predefined: Predefined) -> Self {
         let bounds = Bounds::of_predefined(predefined);
-        let mut node = Self::new(Constructor::Predefined(predefined), None, bounds);
+        let mut node = Self::new(Constructor::Predefined(predefined), None, bounds, 0);
         node.contiguous_limit = AtomicUsize::new(contiguous_limit(
             &bounds,
+            bounds.count_limit(),
             bounds.size as isize == bounds.true_extent(),
         ));
         node.count_limit = AtomicUsize::new(bounds.count_limit());
@@ -73,7 +89,7 @@ impl Node {
         let constructor =
             mem::replace(&mut self.constructor, Constructor::Predefined(Predefined::Byte));
         let parts = constructor.elements().iter().filter(|part| !part.is_static()).cloned();
-        let parts: Vec<_> = parts.chain(self.expansion.take()).collect();
+        let parts: Vec<_> = parts.chain(self.expansion.take().map(|it| it.inner)).collect();
         drop(constructor);
         orphans.extend(parts.into_iter().filter_map(Datatype::into_node));
     }
@@ -82,6 +98,9 @@ impl Node {
 impl Drop for Node {
     /// A loop, since recursion would overflow the stack on deeply nested types.
     fn drop(&mut self) {
+        if self.depth < DEEP {
+            return;
+        }
         let mut orphans = Vec::new();
         self.release_parts(&mut orphans);
         while let Some(mut orphan) = orphans.pop() {
@@ -91,9 +110,9 @@ impl Drop for Node {
 }
 
 /// The least count that is not one run, given whether a single element is.
-const fn contiguous_limit(bounds: &Bounds, one_run: bool) -> usize {
+const fn contiguous_limit(bounds: &Bounds, count_limit: usize, one_run: bool) -> usize {
     match one_run {
-        true if bounds.size == 0 || bounds.size as isize == bounds.extent() => bounds.count_limit(),
+        true if bounds.size == 0 || bounds.size as isize == bounds.extent() => count_limit,
         true => 2,
         false => 1,
     }
@@ -133,21 +152,26 @@ impl Datatype {
         }
         constructor.check()?;
         let expansion = constructor.expand()?;
-        let mut bounds = match &expansion {
-            Some(expansion) => *expansion.bounds(),
-            None => Bounds::of_blocks((0..).map_while(|i| constructor.block(i)))?,
+        let bounds = match &expansion {
+            Some(expansion) => Bounds::of_expansion(expansion),
+            None => Bounds::of_constructor(&constructor),
         };
-        match constructor {
-            Constructor::Resized { lower, extent, .. } => bounds.resize(lower, extent)?,
-            Constructor::Struct { .. } => bounds.pad()?,
-            _ => {}
-        }
-        bounds.check()?;
+        let Some(bounds) = bounds else { return Err(Error::Overflow) };
         let committed = match &constructor {
             Constructor::Dup { element } => element.is_committed(),
             _ => false,
         };
-        let node = Arc::into_raw(Arc::new(Node::new(constructor, expansion, bounds)));
+        let inner = expansion.as_ref().map_or(0, |expansion| expansion.inner.node().depth);
+        let inner =
+            constructor.elements().iter().fold(inner, |most, part| most.max(part.node().depth));
+        // Allocated first, so that it is built in place.
+        let node = Arc::<Node>::new_uninit();
+        let place = Arc::as_ptr(&node).cast_mut();
+        // SAFETY: nothing else has the new allocation, and it is initialized here.
+        let node = unsafe {
+            (*place).write(Node::new(constructor, expansion, bounds, DEEP.min(inner + 1)));
+            Arc::into_raw(node.assume_init())
+        };
         let datatype = Self(NonNull::new(node.cast_mut()).expect("an Arc is not null"));
         if committed || datatype.is_unnamed_predefined() {
             datatype.commit();
@@ -173,24 +197,40 @@ impl Datatype {
         (!this.is_static()).then(|| Arc::into_inner(unsafe { Arc::from_raw(this.0.as_ptr()) }))?
     }
 
-    /// Compiles the type, so that it can be packed. Committing again does nothing.
+    /// Lets the type be packed. It is compiled when that is first done, so a type that only goes
+    /// into others, or is only described to another process, never is. Committing again does nothing.
     pub fn commit(&self) -> &Self {
-        self.commit_for(Isa::best())
+        if !self.is_committed() {
+            let (node, is_run) = (self.node(), self.is_run());
+            let count_limit = node.bounds.count_limit();
+            let contiguous_limit = contiguous_limit(&node.bounds, count_limit, is_run);
+            node.contiguous_limit.store(contiguous_limit, Release);
+            node.count_limit.store(count_limit, Release);
+        }
+        self
     }
 
-    /// Commits with the kernels of `isa`. Parts that are already compiled keep theirs.
+    /// Commits, and compiles now with the kernels of `isa`. Parts that are already compiled keep theirs.
     pub fn commit_for(&self, isa: Isa) -> &Self {
-        let node = self.node();
-        let one_run = self.compile(isa).layout.is_run();
-        node.count_limit.store(node.bounds.count_limit(), Release);
-        node.contiguous_limit.store(contiguous_limit(&node.bounds, one_run), Release);
-        self
+        self.compile(isa);
+        self.commit()
+    }
+
+    /// Whether the data of one element is one run, in ascending order.
+    fn is_run(&self) -> bool {
+        if self.size() as isize != self.true_extent() {
+            return false;
+        }
+        let is_run =
+            |block: Block<'_>| block.count == 1 && block.element.as_run(block.length).is_some();
+        self.block(1).is_none() && self.block(0).is_some_and(is_run)
+            || self.compiled().layout.is_run()
     }
 
     /// Compiles the innermost types first, each once, without recursion.
     #[cold]
     fn compile(&self, isa: Isa) -> &Compiled {
-        let (mut next, mut pending) = (Some((self, 0)), Vec::new());
+        let (mut next, mut pending) = (Some((self, 0)), SmallVec::<[_; 8]>::new());
         while let Some((datatype, visited)) = next.take().or_else(|| pending.pop()) {
             let (compiled, parts) = (&datatype.node().compiled, &datatype.parts()[visited..]);
             match parts.iter().position(|part| part.node().compiled.get().is_none()) {
@@ -212,7 +252,7 @@ impl Datatype {
     /// The types that its blocks refer to.
     fn parts(&self) -> &[Self] {
         match &self.node().expansion {
-            Some(expansion) => std::slice::from_ref(expansion),
+            Some(expansion) => std::slice::from_ref(&expansion.inner),
             None => self.constructor().elements(),
         }
     }
@@ -221,7 +261,7 @@ impl Datatype {
     #[inline(always)]
     pub(crate) fn block(&self, i: usize) -> Option<Block<'_>> {
         match &self.node().expansion {
-            Some(expansion) => (i == 0).then(|| Block::single(0, 1, expansion)),
+            Some(expansion) => (i == 0).then(|| expansion.block()),
             None => self.constructor().block(i),
         }
     }
@@ -271,6 +311,19 @@ impl Datatype {
     /// makes it, and a call with another `T` gives `None`.
     pub fn annotation<T: Any + Default + Send + Sync>(&self) -> Option<&T> {
         self.node().annotation.get_or_init(|| Box::new(T::default())).downcast_ref()
+    }
+
+    /// Its [`annotation`](Self::annotation), if that has been made.
+    #[inline]
+    pub fn existing_annotation<T: Any>(&self) -> Option<&T> {
+        self.node().annotation.get()?.downcast_ref()
+    }
+
+    /// A number that the caller keeps with this type and its clones, such as a handle. It starts as
+    /// zero, and unlike an annotation takes no allocation.
+    #[inline]
+    pub fn word(&self) -> &AtomicU32 {
+        &self.node().word
     }
 
     /// The bytes of data in one element, without gaps.

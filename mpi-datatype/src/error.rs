@@ -95,5 +95,6 @@ pub(crate) fn address(wide: impl TryInto<isize>) -> Result<isize> {
 /// `a × b`, as an address.
 #[inline]
 pub(crate) fn product(a: impl TryInto<isize>, b: isize) -> Result<isize> {
-    address(address(a)? as i128 * b as i128)
+    let Some(product) = address(a)?.checked_mul(b) else { return Err(Error::Overflow) };
+    Ok(product)
 }

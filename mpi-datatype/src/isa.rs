@@ -1,5 +1,7 @@
 //! The vector instructions that kernels may use.
 
+use std::sync::LazyLock;
+
 /// An instruction set that this processor has.
 ///
 /// Kernels are chosen for [`Isa::best`] unless one is named, as tests and benchmarks do.
@@ -19,7 +21,9 @@ pub(crate) enum Level {
 impl Isa {
     /// The widest that this processor has.
     pub fn best() -> Self {
-        Self::available().last().unwrap_or(Self(Level::Baseline))
+        static BEST: LazyLock<Isa> =
+            LazyLock::new(|| Isa::available().last().unwrap_or(Isa(Level::Baseline)));
+        *BEST
     }
 
     /// All that this processor has, narrowest first.

@@ -7,7 +7,14 @@ static MPI_Win window;
 static MPI_Group partner;
 static MPI_File file;
 
-static void use(MPI_Datatype type) { MPI_Type_commit(&type), MPI_Type_free(&type); }
+static int packs;
+
+static void use(MPI_Datatype type) {
+    int position = 0;
+    MPI_Type_commit(&type);
+    if (packs) MPI_Pack(out, 1, type, in, (int)bytes, &position, WORLD);
+    MPI_Type_free(&type);
+}
 static void vector(void) {
     MPI_Datatype type;
     MPI_Type_vector(100, 3, 7, MPI_DOUBLE, &type), use(type);
@@ -72,6 +79,10 @@ static void run_group(void) {
     for (int i = 1; i < BLOCKS; i++) lengths[i] = 1 + i * i % 7 % 3, offsets[i] = offsets[i - 1] + 4 + i * i % 11;
     measure("type-vector", 0, vector, 1), measure("type-subarray", 0, subarray, 1);
     measure("type-struct", 0, record, 1), measure("type-indexed", BLOCKS, indexed, 1);
+    /* A library may leave work to a type's first use. */
+    buffers(3 * MIB, 1), packs = 1;
+    measure("type-once-vector", 0, vector, 1), measure("type-once-subarray", 0, subarray, 1);
+    measure("type-once-struct", 0, record, 1), measure("type-once-indexed", BLOCKS, indexed, 1);
     buffers(100000, 1);
     measure("window-created", 0, window_created, 1), measure("window-allocated", 0, window_allocated, 1);
     measure("alloc-mem", 0, allocate, 1);

@@ -1,6 +1,6 @@
 //! A datatype's name and attributes, and what the C interface notes on it.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use super::{Constructor, Datatype};
@@ -11,7 +11,6 @@ struct Labels {
     name: RwLock<Option<String>>,
     attributes: Attributes<Datatype>,
     large_counts: AtomicBool,
-    handle: AtomicU32,
 }
 
 fn labels(datatype: &Datatype) -> &Labels {
@@ -35,8 +34,8 @@ pub trait Labelled {
     /// Notes whether a large-count procedure made it.
     fn set_large_counts(&self, large: bool);
 
-    /// A word for a language binding to keep its handle in. It starts as zero.
-    fn handle_word(&self) -> &AtomicU32;
+    /// Deletes its attributes, as [`Attributes::clear`] does.
+    fn clear_attributes(&self) -> Result<()>;
 
     /// A type that was made in the same way, but has no name or attributes. A predefined type is
     /// its own.
@@ -65,8 +64,8 @@ impl Labelled for Datatype {
         labels(self).large_counts.store(large, Ordering::Relaxed);
     }
 
-    fn handle_word(&self) -> &AtomicU32 {
-        &labels(self).handle
+    fn clear_attributes(&self) -> Result<()> {
+        self.existing_annotation().map_or(Ok(()), |labels: &Labels| labels.attributes.clear(self))
     }
 
     fn equivalent(&self) -> Result<Datatype> {

@@ -1,5 +1,7 @@
 //! Chooses the moves that copy a record.
 
+use smallvec::SmallVec;
+
 use super::blocks;
 use super::kernels::{Kernel, Kernels, MOST_MOVES, Moves};
 use super::places::Places;
@@ -91,17 +93,20 @@ fn moves_of<'a>(
     fields: impl IntoIterator<Item = &'a Field>,
     width: usize,
     exact: bool,
-) -> Vec<(isize, usize)> {
-    let cover = |&Field { in_memory, in_packed, len }| {
-        let starts =
-            (0..len).step_by(width).map(move |at| if exact { at.min(len - width) } else { at });
-        starts.map(move |at| (in_memory + at as isize, in_packed + at))
-    };
-    fields.into_iter().flat_map(cover).collect()
+) -> SmallVec<[(isize, usize); 2 * MOST_MOVES]> {
+    let mut moves = SmallVec::new();
+    for field @ &Field { in_memory, in_packed, len } in fields {
+        for at in (0..count_moves([field], width)).map(|index| index * width) {
+            let at = if exact { at.min(len - width) } else { at };
+            moves.push((in_memory + at as isize, in_packed + at));
+        }
+    }
+    moves
 }
 
+/// `width` is a power of two, so this needs no division.
 fn count_moves<'a>(fields: impl IntoIterator<Item = &'a Field>, width: usize) -> usize {
-    fields.into_iter().map(|field| field.len.div_ceil(width)).sum()
+    fields.into_iter().map(|field| (field.len + width - 1) >> width.trailing_zeros()).sum()
 }
 
 /// The fields that are copied with `width`, given a choice of `widths`.
@@ -149,36 +154,37 @@ impl Plan {
         {
             return Self::of_blocks(size, size, &[], kernels);
         }
-        let mut step = 0;
-        let fields = runs.iter().map(|&(in_memory, len)| {
+        let (mut step, [mut short, mut long]) = (0, <[SmallVec<[Field; 8]>; 2]>::default());
+        for &(in_memory, len) in runs {
+            let fields = if len <= MOST_MOVES * isa.width() { &mut short } else { &mut long };
+            fields.push(Field { in_memory, in_packed: step, len });
             step += len;
-            Field { in_memory, in_packed: step - len, len }
-        });
-        let (short, long): (Vec<_>, Vec<_>) =
-            fields.partition(|field| field.len <= MOST_MOVES * isa.width());
-
-        let (exact_cost, widths) = cheapest_widths(&short, isa);
-        let mut passes = Vec::new();
-        for width in members(widths) {
-            let moves = moves_of(served_by(&short, widths, width), width, true);
-            passes.extend(moves.chunks(MOST_MOVES).map(|moves| Pass::fixed(step, width, moves)));
         }
-        passes.extend(long.iter().map(|field| {
-            Pass::new(step, field.len, &[(field.in_memory, field.in_packed)], Kernels::LONG)
-        }));
+        let (short, long) = (&short[..], &long[..]);
+
+        let (exact_cost, widths) = cheapest_widths(short, isa);
+        let (mut first, mut more) = (None, Vec::new());
+        let mut add = |pass| if first.is_none() { first = Some(pass) } else { more.push(pass) };
+        for width in members(widths) {
+            let moves = moves_of(served_by(short, widths, width), width, true);
+            moves.chunks(MOST_MOVES).for_each(|moves| add(Pass::fixed(step, width, moves)));
+        }
+        for field in long {
+            add(Pass::new(step, field.len, &[(field.in_memory, field.in_packed)], Kernels::LONG));
+        }
 
         let overshooting = members(2 * isa.width() - 1)
-            .map(|width| (count_moves(&short, width), width))
+            .map(|width| (count_moves(short, width), width))
             .filter(|&(count, width)| {
                 long.is_empty() && count <= MOST_MOVES && cost(count, width) < exact_cost
             })
             .min_by_key(|&(count, width)| cost(count, width))
-            .map(|(_, width)| Pass::fixed(step, width, &moves_of(&short, width, false)));
+            .map(|(_, width)| Pass::fixed(step, width, &moves_of(short, width, false)));
         let margin =
             overshooting.as_ref().map_or(usize::MAX, |pass| pass.moves.width.div_ceil(step));
         Self {
-            first: passes.remove(0),
-            more: passes.into(),
+            first: first.expect("a record has a run"),
+            more: more.into(),
             overshooting,
             margin,
             batch: (BATCH_BYTES / step).max(8),
@@ -290,9 +296,10 @@ impl Plan {
 
 /// The members of a set of widths. As widths are powers of two, a set is their sum.
 fn members(widths: usize) -> impl Iterator<Item = usize> {
-    (0..usize::BITS - widths.leading_zeros())
-        .map(|bit| 1 << bit)
-        .filter(move |width| widths & width != 0)
+    let without_least = |&set: &usize| Some(set & set.wrapping_sub(1));
+    std::iter::successors(Some(widths), without_least)
+        .take_while(|&set| set != 0)
+        .map(|set| 1 << set.trailing_zeros())
 }
 
 /// The widest member of `widths` that is at most `len`, or 0.

@@ -6,7 +6,9 @@ mod strips;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
 
 use crate::copy::{Offsets, Plan, Shortcut, Stride};
 use crate::{Datatype, Isa};
@@ -16,6 +18,12 @@ pub use strips::{Strip, Strips, Succession};
 /// A layout of at most this many runs is a record: it is spelt out wherever it occurs, and has a
 /// [`Plan`] for copying many of it.
 pub(crate) const RECORD_RUNS: usize = 24;
+
+/// The offset and length of each run of a record.
+type Record = SmallVec<[(isize, usize); 8]>;
+
+/// The layouts of runs up to this length are made once, and shared by all types.
+const SHORT_RUN: usize = 128;
 
 /// A row of at most this many blocks is copied as a record, without a loop of its own.
 const SHORT_ROW: usize = 3;
@@ -75,7 +83,8 @@ impl Layout {
                 parts.iter().map(|part| part.nested.as_ref().map_or(1, |nested| nested.runs)).sum()
             }
         };
-        let mut layout = Self { size, runs, shape, isa, plan: None, shortcut: None };
+        let mut shared = Arc::new(Self { size, runs, shape, isa, plan: None, shortcut: None });
+        let layout = Arc::get_mut(&mut shared).expect("it is new");
         layout.plan = match &layout.shape {
             Shape::Strided { count, stride, item } if item.is_run() && *count > SHORT_ROW => {
                 Plan::rows(*count, *stride, item.size)
@@ -95,7 +104,14 @@ impl Layout {
                 layout.plan.as_ref().and_then(|plan| plan.shortcut(Stride(0), 1))
             }
         };
-        Arc::new(layout)
+        shared
+    }
+
+    fn of_run(size: usize, isa: Isa) -> Arc<Self> {
+        static SHORT: [OnceLock<Arc<Layout>>; SHORT_RUN + 1] = [const { OnceLock::new() }; _];
+        let new = || Self::new(size, Shape::Run, isa);
+        let shared = SHORT.get(size).map(|known| known.get_or_init(new));
+        shared.filter(|shared| shared.isa == isa).map_or_else(new, Arc::clone)
     }
 
     pub fn is_run(&self) -> bool {
@@ -103,15 +119,15 @@ impl Layout {
     }
 
     /// The offset and length of each run, if it is a record.
-    fn record(&self) -> Option<Vec<(isize, usize)>> {
+    fn record(&self) -> Option<Record> {
         (self.runs <= RECORD_RUNS).then(|| {
-            let mut runs = Vec::with_capacity(self.runs);
+            let mut runs = Record::new();
             self.spell_out(0, &mut runs);
             runs
         })
     }
 
-    fn spell_out(&self, origin: isize, runs: &mut Vec<(isize, usize)>) {
+    fn spell_out(&self, origin: isize, runs: &mut Record) {
         let mut add =
             |offset: isize, size: usize, layout: Option<&Self>| match (layout, runs.last_mut()) {
                 (Some(layout), _) if !layout.is_run() => layout.spell_out(origin + offset, runs),

@@ -4,10 +4,10 @@
 //! they have: a stride, or one item at irregular places.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::period::shortest_period;
-use super::{Compiled, Layout, Part, RECORD_RUNS, Shape};
+use super::{Compiled, Layout, Part, RECORD_RUNS, Record, Shape};
 use crate::constructor::Block;
 use crate::{Datatype, Isa};
 
@@ -59,6 +59,9 @@ impl Piece {
     }
 }
 
+/// Blocks of one length share a layout, which saves memory and makes them quick to compare.
+type Groups = BTreeMap<(*const Layout, usize, isize), Piece>;
+
 pub(super) struct Normalizer {
     pub isa: Isa,
 }
@@ -68,46 +71,59 @@ impl Normalizer {
         let whole = if datatype.as_basic().is_some() || datatype.size() == 0 {
             Piece::run(0, datatype.size())
         } else {
-            // Blocks of one length share a layout, which saves memory and makes them quick to compare.
-            let mut groups = BTreeMap::new();
-            let is_sole = datatype.block(1).is_none();
-            let mut pieces =
-                datatype.blocks().map(|Block { offset, count, stride, length, element }| {
-                    let group = match element.compiled() {
-                        Compiled { offset, layout }
-                            if layout.is_run() && element.extent() == layout.size as isize =>
-                        {
-                            Piece::run(*offset, length * layout.size)
-                        }
-                        Compiled { offset, layout } => {
-                            let nested = (!layout.is_run()).then(|| layout.clone());
-                            let repeat = || {
-                                self.repeat(
-                                    length,
-                                    element.extent(),
-                                    Piece { offset: 0, size: layout.size, nested },
-                                )
-                            };
-                            let key = (Arc::as_ptr(layout), length, element.extent());
-                            match is_sole || length == 1 {
-                                true => repeat(),
-                                false => groups.entry(key).or_insert_with(repeat).clone(),
-                            }
-                            .moved(*offset)
-                        }
-                    };
-                    if count == 1 { group } else { self.repeat(count, stride, group) }.moved(offset)
-                });
-            match is_sole {
-                true => pieces.next().expect("a block holds the data"),
-                false => self.concatenate(pieces.collect()),
+            match (datatype.block(0), datatype.block(1), datatype.constructor().as_list()) {
+                (Some(sole), None, _) => self.piece_of(sole, None),
+                (.., Some(list)) => self.pieces_of(list.blocks()),
+                _ => self.pieces_of(datatype.blocks()),
             }
         };
         Compiled { offset: whole.offset, layout: self.layout_of(whole) }
     }
 
+    fn pieces_of<'a>(&self, blocks: impl Iterator<Item = Block<'a>>) -> Piece {
+        let (mut pieces, mut groups) = (Vec::with_capacity(blocks.size_hint().0), Groups::new());
+        for block in blocks.filter(Block::has_data) {
+            pieces.push(self.piece_of(block, Some(&mut groups)));
+        }
+        self.concatenate(pieces)
+    }
+
+    #[inline(always)]
+    fn piece_of(&self, block: Block<'_>, groups: Option<&mut Groups>) -> Piece {
+        let Block { offset, count, stride, length, element } = block;
+        let Compiled { offset: first, layout } = element.compiled();
+        let group = if layout.is_run() && (length == 1 || element.extent() == layout.size as isize)
+        {
+            Piece::run(0, length * layout.size)
+        } else {
+            self.group(length, element.extent(), layout, groups)
+        };
+        let piece = if count == 1 { group } else { self.repeat(count, stride, group) };
+        piece.moved(offset.wrapping_add(*first))
+    }
+
+    /// `length` copies of `layout`, `extent` apart.
+    fn group(
+        &self,
+        length: usize,
+        extent: isize,
+        layout: &Arc<Layout>,
+        groups: Option<&mut Groups>,
+    ) -> Piece {
+        let repeat = || {
+            let nested = (!layout.is_run()).then(|| layout.clone());
+            self.repeat(length, extent, Piece { offset: 0, size: layout.size, nested })
+        };
+        match groups.filter(|_| length > 1) {
+            Some(groups) => {
+                groups.entry((Arc::as_ptr(layout), length, extent)).or_insert_with(repeat).clone()
+            }
+            None => repeat(),
+        }
+    }
+
     fn layout_of(&self, piece: Piece) -> Arc<Layout> {
-        piece.nested.unwrap_or_else(|| Layout::new(piece.size, Shape::Run, self.isa))
+        piece.nested.unwrap_or_else(|| Layout::of_run(piece.size, self.isa))
     }
 
     fn nest(&self, offset: isize, size: usize, shape: Shape) -> Piece {
@@ -147,7 +163,31 @@ impl Normalizer {
             last.size += if touches { next.size } else { 0 };
             touches
         });
-        self.factor(&pieces)
+        self.recall_or(&pieces, || self.factor(&pieces))
+    }
+
+    /// Programs make the same few records again and again, and planning the moves for one takes
+    /// longer than all else. So the forms of the latest lists of a few runs are kept.
+    fn recall_or(&self, pieces: &[Piece], form: impl FnOnce() -> Piece) -> Piece {
+        static KNOWN: [Mutex<Option<(Record, Isa, Piece)>>; 13] = [const { Mutex::new(None) }; _];
+        if !(2..=RECORD_RUNS).contains(&pieces.len())
+            || pieces.iter().any(|piece| piece.nested.is_some())
+        {
+            return form();
+        }
+        let origin = pieces[0].offset;
+        let runs = || pieces.iter().map(|piece| (piece.offset - origin, piece.size));
+        let sum = runs()
+            .fold(0usize, |sum, (offset, size)| sum.wrapping_mul(31) ^ offset as usize ^ size);
+        let Ok(mut known) = KNOWN[sum % KNOWN.len()].try_lock() else { return form() };
+        match &*known {
+            Some((record, isa, piece)) if *isa == self.isa && runs().eq(record.iter().copied()) => {
+                piece
+            }
+            _ => &known.insert((runs().collect(), self.isa, form().moved(origin.wrapping_neg()))).2,
+        }
+        .clone()
+        .moved(origin)
     }
 
     /// The most regular form of `pieces`, whose touching runs are merged.
@@ -158,7 +198,7 @@ impl Normalizer {
         match self.repetition(pieces) {
             Some((repeated, covered)) if covered == pieces.len() => repeated,
             _ => (self.indexed(pieces).or_else(|| self.ragged(pieces)))
-                .or_else(|| self.indexed(&cut_evenly(pieces)?))
+                .or_else(|| self.cut_evenly(pieces))
                 .unwrap_or_else(|| self.list(pieces)),
         }
     }
@@ -178,8 +218,8 @@ impl Normalizer {
 
     /// A repetition with odd ends, such as records leave when each touches the next.
     fn ragged(&self, pieces: &[Piece]) -> Option<Piece> {
-        let (repeated, covered) =
-            self.repetition(&pieces[1..]).filter(|_| pieces.len() > RECORD_RUNS)?;
+        let rest = pieces.get(1..).filter(|_| pieces.len() > RECORD_RUNS)?;
+        let (repeated, covered) = self.repetition(rest)?;
         Some(self.list(&[&[pieces[0].clone(), repeated], &pieces[1 + covered..]].concat()))
     }
 
@@ -196,12 +236,43 @@ impl Normalizer {
             pieces.len().is_multiple_of(width) && rest.chunks(width).all(same)
         };
         let width = (1..=RECORD_RUNS.min(pieces.len() / 2)).find(|&width| repeats_every(width))?;
-        let origin = pieces[0].offset;
-        let offsets = pieces.iter().step_by(width).map(|piece| piece.offset - origin);
-        let fits = offsets.clone().all(|offset| i32::try_from(offset).is_ok());
-        let offsets: Box<[i32]> = fits.then(|| offsets.map(|offset| offset as i32).collect())?;
-        let item = self.layout_of(self.factor(&pieces[..width]));
-        Some(self.nest(origin, offsets.len() * item.size, Shape::Indexed { offsets, item }))
+        let starts = pieces.iter().step_by(width).map(|piece| piece.offset);
+        self.placed(pieces[0].offset, starts, pieces.len() / width, || {
+            self.factor(&pieces[..width])
+        })
+    }
+
+    /// Runs of a few small multiples of one length, cut to that length. An index list has these
+    /// wherever it names neighbours.
+    fn cut_evenly(&self, pieces: &[Piece]) -> Option<Piece> {
+        let sizes = || pieces.iter().map(|piece| piece.size);
+        let unit = sizes().min().filter(|_| pieces.len() >= CUT_RUNS)?;
+        let count = sizes().sum::<usize>() / unit;
+        let is_cuttable = |piece: &Piece| piece.nested.is_none() && piece.size.is_multiple_of(unit);
+        if count > CUT_FACTOR * pieces.len() || !pieces.iter().all(is_cuttable) {
+            return None;
+        }
+        let starts = pieces.iter().flat_map(|&Piece { offset, size, .. }| {
+            (0..size / unit).map(move |index| offset + (index * unit) as isize)
+        });
+        self.placed(pieces[0].offset, starts, count, || Piece::run(0, unit))
+    }
+
+    /// An item at each of `count` starts, the first of which is `origin`, unless they lie too far apart.
+    fn placed(
+        &self,
+        origin: isize,
+        starts: impl Iterator<Item = isize>,
+        count: usize,
+        item: impl FnOnce() -> Piece,
+    ) -> Option<Piece> {
+        let (mut offsets, mut fits) = (Vec::with_capacity(count), true);
+        starts.for_each(|start| {
+            fits &= i32::try_from(start - origin).is_ok();
+            offsets.push((start - origin) as i32);
+        });
+        let item = self.layout_of(fits.then(item)?);
+        Some(self.nest(origin, count * item.size, Shape::Indexed { offsets: offsets.into(), item }))
     }
 
     fn list(&self, pieces: &[Piece]) -> Piece {
@@ -213,19 +284,4 @@ impl Normalizer {
         let shape = Shape::List(parts.collect());
         self.nest(origin, end, shape)
     }
-}
-
-/// Runs of a few small multiples of one length, cut to that length. An index list has these
-/// wherever it names neighbours.
-fn cut_evenly(pieces: &[Piece]) -> Option<Vec<Piece>> {
-    let unit = pieces.iter().map(|piece| piece.size).min().filter(|_| pieces.len() >= CUT_RUNS)?;
-    let cuttable =
-        pieces.iter().all(|piece| piece.nested.is_none() && piece.size.is_multiple_of(unit));
-    let count = pieces.iter().map(|piece| piece.size).sum::<usize>() / unit;
-    (cuttable && count <= CUT_FACTOR * pieces.len()).then(|| {
-        let cut = |&Piece { offset, size, .. }: &Piece| {
-            (0..size).step_by(unit).map(move |at| Piece::run(offset + at as isize, unit))
-        };
-        pieces.iter().flat_map(cut).collect()
-    })
 }

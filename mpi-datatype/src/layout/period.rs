@@ -5,7 +5,8 @@
 #[inline]
 pub(super) fn shortest_period(len: usize, same: impl Fn(usize, usize) -> bool) -> usize {
     // `borders[i]` is the longest proper prefix of `0..=i` that is its suffix too.
-    let mut borders = vec![0; len];
+    let mut borders = smallvec::SmallVec::<[usize; 16]>::from_elem(0, len);
+    let borders = &mut borders[..];
     let mut border = 0;
     for i in 1..len {
         loop {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mpi_core::{Datatype, ErrorClass, Labelled, Predefined, Result};
+use mpi_core::{Datatype, ErrorClass, Predefined, Result};
 
 use super::{Kind, Object, Table, lock};
 use crate::abi::{ABSENT, DATATYPES, Handle, MPI_Datatype};
@@ -24,8 +24,9 @@ static BY_LOW_BYTE: [(MPI_Datatype, &Datatype); 256] = {
     entries
 };
 
+/// Nearly any predefined type.
 #[inline(always)]
-fn by_low_byte(handle: MPI_Datatype) -> Option<&'static Datatype> {
+pub fn common_datatype(handle: MPI_Datatype) -> Option<&'static Datatype> {
     let (known, datatype) = BY_LOW_BYTE[usize::from(handle.bits() as u8)];
     (known == handle).then_some(datatype)
 }
@@ -46,6 +47,9 @@ impl Object for Datatype {
     }
 
     fn predefined(handle: MPI_Datatype) -> Option<&'static Self> {
+        if Self::table().get(handle.bits()).is_some() {
+            return None;
+        }
         let is_named = |&known: &MPI_Datatype| known == handle && known.bits() != ABSENT as u64;
         DATATYPES.iter().position(is_named).map(|index| Predefined::ALL[index].datatype())
     }
@@ -56,7 +60,7 @@ impl Object for Datatype {
 
     #[inline(always)]
     fn find(handle: MPI_Datatype) -> Option<&'static Self> {
-        by_low_byte(handle).or_else(|| find_other(handle))
+        common_datatype(handle).or_else(|| find_other(handle))
     }
 
     fn into_handle(self) -> Result<MPI_Datatype> {
@@ -66,8 +70,8 @@ impl Object for Datatype {
         if let Some(handle) = live_handle(&self) {
             return Ok(handle);
         }
-        let handle = Self::table().insert(self.clone())?;
-        self.handle_word().store(handle, Relaxed);
+        let handle = Self::table().insert(self)?;
+        Self::table().get(handle.into()).inspect(|stored| stored.word().store(handle, Relaxed));
         Ok(Handle::from_bits(handle))
     }
 }
@@ -75,7 +79,7 @@ impl Object for Datatype {
 /// The handle that the program has for this type or a clone of it, unless it has freed that.
 fn live_handle(datatype: &Datatype) -> Option<MPI_Datatype> {
     datatype.predefined_handle().or_else(|| {
-        let handle = datatype.handle_word().load(Relaxed);
+        let handle = datatype.word().load(Relaxed);
         (Datatype::table().get(handle.into()) == Some(datatype)).then(|| Handle::from_bits(handle))
     })
 }

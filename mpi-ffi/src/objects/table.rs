@@ -102,8 +102,9 @@ impl<T> Table<T> {
     pub unsafe fn remove(&self, handle: u32) -> Option<T> {
         let slot = self.slot(handle as usize)?;
         let mut vacancies = lock(&self.vacancies);
-        slot.handle.compare_exchange(handle, 0, Ordering::Acquire, Ordering::Relaxed).ok()?;
-        // SAFETY: the slot was live, and only one thread wins the exchange.
+        (slot.handle.load(Ordering::Acquire) == handle)
+            .then(|| slot.handle.store(0, Ordering::Relaxed))?;
+        // SAFETY: the slot was live, and the lock lets only one thread find it so.
         let value = unsafe { (*slot.value.get()).assume_init_read() };
         vacancies.freed.push_back(handle);
         if mpi_core::explain::is_checking() {

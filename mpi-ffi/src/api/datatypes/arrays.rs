@@ -2,7 +2,7 @@
 
 use mpi_core::datatype::{Constructor, Dimension, Distribution, Order, Section};
 
-use super::{create, lengths, not_negative};
+use super::{checked_lengths, create, lengths, not_negative};
 use crate::api::prelude::*;
 
 pub(super) const ORDERS: [(c_int, Order); 2] =
@@ -33,11 +33,12 @@ fn type_create_subarray(
     newtype: Out<Datatype>,
 ) -> Result<()> {
     let ndims = not_negative(ndims, "ndims")?;
-    let sizes = lengths(array_of_sizes, ndims, "array_of_sizes")?;
-    let subsizes = lengths(array_of_subsizes, ndims, "array_of_subsizes")?;
-    let starts = lengths(array_of_starts, ndims, "array_of_starts")?;
+    let sizes = checked_lengths(&array_of_sizes, ndims, "array_of_sizes")?;
+    let subsizes = checked_lengths(&array_of_subsizes, ndims, "array_of_subsizes")?;
+    let starts = checked_lengths(&array_of_starts, ndims, "array_of_starts")?;
     let sections = (0..ndims)
-        .map(|axis| Section { size: sizes[axis], start: starts[axis], length: subsizes[axis] })
+        .map(|axis| [sizes, starts, subsizes].map(|array| array.at(axis) as usize))
+        .map(|[size, start, length]| Section { size, start, length })
         .collect();
     let (order, element) = (meaning(&ORDERS, order, "MPI_ORDER_")?, oldtype.clone());
     create(

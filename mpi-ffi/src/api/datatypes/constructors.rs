@@ -128,7 +128,10 @@ fn type_create_struct(
 ) -> Result<()> {
     let lengths = lengths(array_of_blocklengths, count.value, "array_of_blocklengths")?;
     let displacements = displacements(array_of_displacements, count.value)?;
-    let elements = array_of_types.objects::<Datatype>(count.value)?.into_iter().cloned().collect();
+    let mut elements = Vec::with_capacity(count.value);
+    for &handle in array_of_types.get(count.value)? {
+        elements.push(Datatype::from_handle(handle, "array_of_types")?.clone());
+    }
     create(Constructor::Struct { lengths, displacements, elements }, count.large, newtype)
 }
 

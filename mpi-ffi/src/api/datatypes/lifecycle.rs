@@ -17,7 +17,7 @@ fn type_dup(oldtype: &Datatype, newtype: Out<Datatype>) -> Result<()> {
     let duplicate = Datatype::from_handle(newtype.get(), "newtype")?;
     oldtype.attributes().copy_to(oldtype, duplicate.attributes()).inspect_err(|_| {
         // The failure of the copy is the one to report.
-        _ = duplicate.attributes().clear(duplicate);
+        _ = duplicate.clear_attributes();
         withdraw_datatype(newtype.get());
         newtype.set_raw(MPI_DATATYPE_NULL);
     })
@@ -30,7 +30,7 @@ fn type_free(datatype: Freed<Datatype>) -> Result<()> {
         let problem = "`datatype` is a Fortran kind or a value and index, which cannot be freed";
         return Err(Error::new(ErrorClass::Type, problem));
     }
-    datatype.attributes().clear(&datatype)?;
+    datatype.clear_attributes()?;
     datatype.take().map(drop)
 }
 

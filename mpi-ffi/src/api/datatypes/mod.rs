@@ -28,10 +28,19 @@ fn not_negative(value: impl Into<i64>, name: &str) -> Result<usize> {
         .map_err(|_| Error::new(ErrorClass::Arg, format_args!("`{name}` is negative ({value})")))
 }
 
-/// A copy of `count` lengths, none of which may be negative.
+/// The first `count` lengths, none of which may be negative.
+#[inline]
+fn checked_lengths<'a>(array: &'a Counts, count: usize, name: &str) -> Result<WideSlice<'a>> {
+    let lengths = array.get(count)?;
+    if lengths.iter().fold(0, |signs, length| signs | length) < 0 {
+        for (index, length) in lengths.iter().enumerate().filter(|(_, length)| *length < 0) {
+            not_negative(length, &format!("{name}[{index}]"))?;
+        }
+    }
+    Ok(lengths)
+}
+
+/// A copy of the same.
 fn lengths(array: Counts, count: usize, name: &str) -> Result<Vec<usize>> {
-    let check = |(index, length)| {
-        usize::try_from(length).or_else(|_| not_negative(length, &format!("{name}[{index}]")))
-    };
-    array.get(count)?.iter().enumerate().map(check).collect()
+    Ok(checked_lengths(&array, count, name)?.iter().map(|length| length as usize).collect())
 }
