@@ -75,6 +75,11 @@ impl Engine {
         Ok(send)
     }
 
+    /// Whether anything for `peer` has yet to leave.
+    pub fn is_backlogged(&mut self, peer: Process) -> bool {
+        self.protocol.peers.get(peer).has_work()
+    }
+
     #[inline(never)]
     pub(super) fn work_off_backlog(&mut self) -> bool {
         let mut has_moved = false;

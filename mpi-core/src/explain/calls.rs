@@ -59,6 +59,12 @@ pub(super) fn follow() {
 }
 
 impl Procedure {
+    /// Whether calls are counted or checked, so that none may take a short cut.
+    #[inline(always)]
+    pub fn are_followed() -> bool {
+        IS_FOLLOWING.load(Relaxed)
+    }
+
     /// One that has not been called.
     pub const fn new() -> Self {
         Self { calls: AtomicU64::new(0), working: AtomicU64::new(0), waiting: AtomicU64::new(0) }

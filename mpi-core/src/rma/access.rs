@@ -3,8 +3,6 @@
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::Relaxed;
 
-use mpi_shm::copy::bulk;
-
 use super::control::Control;
 use super::link::{Action, Place};
 use super::rule::{LONGEST_SWAP, Rule};
@@ -73,6 +71,12 @@ fn measure(action: &Action, target: usize) -> Result<usize> {
     }
 }
 
+/// The start of `origin`, if it is one run as long as the target.
+#[inline(always)]
+fn run_like(origin: &Data, target: Target<'_>) -> Option<*mut u8> {
+    origin.start().filter(|_| origin.len() == target.count.wrapping_mul(target.datatype.size()))
+}
+
 #[cold]
 fn mismatch(len: usize, size: usize, target: usize) -> Error {
     let problem = format_args!(
@@ -100,11 +104,10 @@ impl Window {
     /// of the window conflicts with it, by MPI's rules.
     #[inline(always)]
     pub unsafe fn put(&self, origin: SendBuffer<'_>, target: Target<'_>) -> Result<Issued> {
-        if let Some((_, place, len)) = self.mapped_run(target)
-            && let Some(from) = origin.data.start().filter(|_| origin.bytes() == len)
+        if let Some(from) = run_like(&origin.data, target)
+            // SAFETY: the caller's promise.
+            && unsafe { self.try_put(from, target) }.is_some()
         {
-            // SAFETY: both are that long, and the caller rules out conflicts.
-            unsafe { bulk(place, from, len) };
             return Ok(Issued::OVER);
         }
         self.issue(&mut Action::Put(origin.data), target)
@@ -116,11 +119,10 @@ impl Window {
     /// As for [`put`](Self::put).
     #[inline(always)]
     pub unsafe fn get(&self, origin: RecvBuffer<'_>, target: Target<'_>) -> Result<Issued> {
-        if let Some((_, place, len)) = self.mapped_run(target)
-            && let Some(to) = origin.data.start().filter(|_| origin.bytes() == len)
+        if let Some(to) = run_like(&origin.data, target)
+            // SAFETY: the caller's promise.
+            && unsafe { self.try_get(to, target) }.is_some()
         {
-            // SAFETY: both are that long, and the caller rules out conflicts.
-            unsafe { bulk(to, place, len) };
             return Ok(Issued::OVER);
         }
         self.issue(&mut Action::Get(origin.data), target)
@@ -179,8 +181,15 @@ impl Window {
             ));
         }
         let mut both = [0; 2 * LONGEST_SWAP];
-        for (mut value, place) in [new.data, expected.data].into_iter().zip(both.chunks_mut(size)) {
-            value.read(0, place.into());
+        let (first, second) = both.split_at_mut(size);
+        { new.data }.read(0, first.into());
+        { expected.data }.read(0, (&mut second[..size]).into());
+        if let Some((control, place, _)) = self.mapped_run(target)
+            && let Some(old) = result.data.start().filter(|_| result.bytes() == size)
+            // SAFETY: all three are long enough, and the caller rules out conflicts.
+            && unsafe { self.state.update_run(control, &rule, place, size, both.as_ptr(), old) }
+        {
+            return Ok(Issued::OVER);
         }
         // SAFETY: an operand is not used after the call.
         let operand = unsafe { Data::contiguous(both.as_ptr(), 2 * size) };
@@ -193,22 +202,8 @@ impl Window {
         issued.by_message.map_or(Ok(Request::SENT), |rank| self.state.request_for(rank))
     }
 
-    /// The target's bytes, if they lie side by side in mapped memory and nothing is wrong.
     #[inline(always)]
-    fn mapped_run(&self, target: Target<'_>) -> Option<(&Control, *mut u8, usize)> {
-        let Destination::Rank(rank) = target.rank else { return None };
-        let peer = self.state.peers.get(rank as usize)?;
-        let (offset, len) = target.datatype.as_run(target.count)?;
-        let start = target.displacement.checked_mul(peer.unit as isize)?.checked_add(offset)?;
-        let room = peer.mapped.checked_sub(start as usize)?;
-        if len == 0 || len > room || !self.is_open(peer) {
-            return None;
-        }
-        Some((peer.control()?, peer.base.wrapping_offset(start), len))
-    }
-
-    #[inline(always)]
-    fn is_open(&self, peer: &Peer) -> bool {
+    pub(super) fn is_open(&self, peer: &Peer) -> bool {
         self.epoch.load(Relaxed) >= epoch::FENCE || peer.grant.load(Relaxed) != grant::NONE
     }
 
@@ -260,7 +255,8 @@ impl Window {
             self.epoch.store(epoch::FENCE, Relaxed);
         }
         let Some((base, control)) = base.zip(peer.control()) else {
-            state.issue(rank, self.lock_to_ask(peer), action, &place, len)?;
+            let may_linger = self.epoch.load(Relaxed) == epoch::STARTED;
+            state.issue(rank, self.lock_to_ask(peer), may_linger, action, &place, len)?;
             return Ok(Issued { by_message: Some(rank) });
         };
         // SAFETY: the span is within the part, and the caller rules out conflicts.

@@ -3,10 +3,69 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
+use super::watch::{Expected, Watch};
 use super::wire::tag;
-use super::{Window, epoch, grant, lock, misplaced};
+use super::{State, Window, epoch, grant, lock, misplaced};
 use crate::engine::Data;
-use crate::{Error, ErrorClass, Group, Result};
+use crate::{Completion, Error, ErrorClass, Group, Request, Result};
+
+/// The other side of an epoch, each of which sends one empty message.
+#[derive(Default)]
+pub struct Partners {
+    ranks: Vec<u32>,
+    /// How many have been heard from, in order.
+    heard: usize,
+    next: Expected,
+    watch: Watch,
+}
+
+impl Partners {
+    fn choose(&mut self, group: &Group, members: &Group) -> Result<()> {
+        self.ranks.clear();
+        self.heard = 0;
+        for (index, process) in group.processes().enumerate() {
+            self.ranks.push(members.rank_of(process).ok_or_else(|| {
+                let problem =
+                    format_args!("rank {index} of the group is not a member of the window");
+                Error::new(ErrorClass::Group, problem)
+            })?);
+        }
+        Ok(())
+    }
+
+    /// The outcome, once all have sent `tag` or that has failed.
+    fn hear(&mut self, state: &State, tag: u32, may_watch: bool) -> Option<Result<()>> {
+        if let Err(error) = state.comm.require_whole() {
+            self.next.0.take().into_iter().for_each(|it| drop(state.runtime.awaited(it)));
+            return Some(Err(error));
+        }
+        while let Some(&rank) = self.ranks.get(self.heard) {
+            let (watch, incoming) =
+                (may_watch.then_some(&mut self.watch), || state.from(rank, tag, Data::EMPTY));
+            if let Err(error) = self.next.poll(state.runtime, watch, incoming).transpose()? {
+                return Some(Err(error));
+            }
+            self.heard += 1;
+        }
+        Some(Ok(()))
+    }
+}
+
+impl State {
+    /// Returns once the message has left. A target that is flooded takes it only when it waits, and
+    /// may have an epoch of its own to complete before that.
+    fn say_complete(&self, rank: u32) -> Result<()> {
+        let outgoing @ (process, ..) = self.to(rank, tag::COMPLETE, Data::EMPTY);
+        match self.runtime.start_send(outgoing, false)? {
+            Request::SENT => Ok(()),
+            send => self.runtime.wait_for(|| match send.conclude(true).transpose() {
+                Some(end) => Some(end.and_then(Completion::into_result).map(drop)),
+                None if self.runtime.engine().is_backlogged(process) => None,
+                None => Some(send.free()),
+            }),
+        }
+    }
+}
 
 impl Window {
     /// Completes all members' operations since the last fence, and opens every target unless this
@@ -22,54 +81,30 @@ impl Window {
         met.and(flushed)
     }
 
-    fn ranks_of(&self, group: &Group) -> Result<Vec<u32>> {
-        let rank_of = |(index, process)| {
-            self.group().rank_of(process).ok_or_else(|| {
-                let problem =
-                    format_args!("rank {index} of the group is not a member of the window");
-                Error::new(ErrorClass::Group, problem)
-            })
-        };
-        group.processes().enumerate().map(rank_of).collect()
-    }
-
     /// Opens this member's part to `origins`, until they have all completed. If it `is_unchecked`,
     /// they must know that it has been called, and say the same to [`start`](Self::start).
     pub fn post(&self, origins: &Group, is_unchecked: bool) -> Result<()> {
         self.require_no_exposure_epoch()?;
-        let (state, mut receives) = (&self.state, Vec::new());
-        for origin in self.ranks_of(origins)? {
-            if !is_unchecked {
-                state
-                    .runtime
-                    .start_send(state.to(origin, tag::POST, Data::EMPTY), false)?
-                    .free()?;
-            }
-            receives.push(state.runtime.start_receive(state.from(
-                origin,
-                tag::COMPLETE,
-                Data::EMPTY,
-            ))?);
+        let (state, mut posted) = (&self.state, lock(&self.posted));
+        posted.choose(origins, self.group())?;
+        for &origin in posted.ranks.iter().filter(|_| !is_unchecked) {
+            state.runtime.start_send(state.to(origin, tag::POST, Data::EMPTY), false)?.free()?;
         }
-        *lock(&self.posted) = Some(receives);
+        self.is_posted.store(true, Relaxed);
         Ok(())
     }
 
     /// Opens `targets`, once they have all posted.
     pub fn start(&self, targets: &Group, is_unchecked: bool) -> Result<()> {
         self.require_no_access_epoch()?;
-        let (state, targets) = (&self.state, self.ranks_of(targets)?);
-        for &target in &targets {
-            if !is_unchecked {
-                let posting =
-                    state.runtime.receive_async(state.from(target, tag::POST, Data::EMPTY));
-                state.runtime.block_on(state.comm.while_whole(posting))?;
-            }
+        let (state, mut started) = (&self.state, lock(&self.started));
+        started.choose(targets, self.group())?;
+        if !is_unchecked && !started.ranks.is_empty() {
+            state.runtime.wait_for(|| started.hear(state, tag::POST, true))?;
         }
-        for &target in &targets {
+        for &target in &started.ranks {
             state.peers[target as usize].grant.store(grant::STARTED, Relaxed);
         }
-        *lock(&self.started) = targets;
         self.epoch.store(epoch::STARTED, Relaxed);
         Ok(())
     }
@@ -79,49 +114,46 @@ impl Window {
         if self.epoch.load(Relaxed) != epoch::STARTED {
             return Err(misplaced("MPI_Win_start has not opened an epoch"));
         }
-        let (state, targets) = (&self.state, std::mem::take(&mut *lock(&self.started)));
-        let linked =
-            || targets.iter().filter(|&&rank| state.peers[rank as usize].link.get().is_some());
-        let mut flushed = linked().try_for_each(|&rank| state.line(rank).push(None));
-        for &rank in linked() {
-            flushed = flushed.and(state.line(rank).flush());
+        let (state, mut started, mut outcome) = (&self.state, lock(&self.started), Ok(()));
+        let peer = |rank: u32| &state.peers[rank as usize];
+        // Those remain that cannot be told before they have replied.
+        started.ranks.retain(|&rank| {
+            peer(rank).grant.store(grant::NONE, Relaxed);
+            let is_told = match peer(rank).link.get() {
+                Some(_) => state.line(rank).push_completion(),
+                None => state.say_complete(rank).map(|()| true),
+            };
+            let remains = matches!(is_told, Ok(false));
+            outcome = std::mem::replace(&mut outcome, Ok(())).and(is_told.map(drop));
+            remains
+        });
+        for &rank in &started.ranks {
+            outcome = outcome.and(state.line(rank).flush()).and(state.say_complete(rank));
         }
         self.epoch.store(epoch::NONE, Relaxed);
-        for &target in &targets {
-            state.peers[target as usize].grant.store(grant::NONE, Relaxed);
-            flushed = flushed
-                .and(state.runtime.send(state.to(target, tag::COMPLETE, Data::EMPTY), false));
-        }
-        flushed
+        outcome
     }
 
     /// Ends the epoch that [`post`](Self::post) opened, if all its origins have completed.
-    fn try_to_end_exposure(&self) -> Result<Option<()>> {
+    fn try_to_end_exposure(&self, may_watch: bool) -> Option<Result<()>> {
         let mut posted = lock(&self.posted);
-        let receives =
-            posted.as_mut().ok_or_else(|| misplaced("MPI_Win_post has not opened an epoch"))?;
-        if let Err(error) = self.state.comm.require_whole() {
-            posted.take().into_iter().flatten().for_each(|it| drop(self.state.runtime.awaited(it)));
-            return Err(error);
+        if !self.is_posted.load(Relaxed) {
+            return Some(Err(misplaced("MPI_Win_post has not opened an epoch")));
         }
-        while let Some(receive) = receives.last() {
-            let Some(completion) = receive.conclude(true)? else { return Ok(None) };
-            receives.pop();
-            completion.into_result()?;
-        }
-        *posted = None;
+        let outcome = posted.hear(&self.state, tag::COMPLETE, may_watch)?;
+        self.is_posted.store(false, Relaxed);
         fence(SeqCst);
-        Ok(Some(()))
+        Some(outcome)
     }
 
     /// Waits until the origins that were named to [`post`](Self::post) have completed.
     pub fn wait(&self) -> Result<()> {
-        self.state.runtime.wait_for(|| self.try_to_end_exposure().transpose())
+        self.state.runtime.wait_for(|| self.try_to_end_exposure(true))
     }
 
     /// Like [`wait`](Self::wait), if they have.
     pub fn test(&self) -> Result<bool> {
-        let outcome = self.state.runtime.test_for(|| self.try_to_end_exposure().transpose());
+        let outcome = self.state.runtime.test_for(|| self.try_to_end_exposure(false));
         Ok(outcome.transpose()?.is_some())
     }
 }

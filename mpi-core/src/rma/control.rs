@@ -124,15 +124,16 @@ impl Control {
     /// Lets `origin`, which is this process, use one atomic instruction on the part.
     #[inline(always)]
     pub fn admit_instruction<'a>(&'a self, origin: &'a Self) -> Held<'a> {
-        let needs_lock = &self.needs_update_lock.0;
+        self.try_admit_instruction(origin).unwrap_or_else(|| self.lock_updates())
+    }
+
+    /// The same, unless it takes the lock.
+    #[inline(always)]
+    pub fn try_admit_instruction<'a>(&self, origin: &'a Self) -> Option<Held<'a>> {
+        let (needs_lock, flag) = (&self.needs_update_lock.0, &origin.is_unguarded.0);
         // If another thread has the flag, the lock will do as well.
-        if !needs_lock.load(Relaxed) && take(&origin.is_unguarded.0) {
-            let held = Held(&origin.is_unguarded.0);
-            if !needs_lock.load(SeqCst) {
-                return held;
-            }
-        }
-        self.lock_updates()
+        let held = (!needs_lock.load(Relaxed) && take(flag)).then(|| Held(flag));
+        held.filter(|_| !needs_lock.load(SeqCst))
     }
 
     /// Keeps every other accumulate off the part. `origins` are all members on this host.

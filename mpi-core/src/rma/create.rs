@@ -169,6 +169,7 @@ impl Window {
             deferred: Default::default(),
             started: Default::default(),
             posted: Default::default(),
+            is_posted: Default::default(),
             hints: Default::default(),
         };
         window.set_info(info).map(|()| window)
@@ -252,7 +253,7 @@ impl State {
         };
         let is_near = |&rank: &u32| peers[rank as usize].neighbour.is_some();
         let neighbours = (0..comm.size()).filter(is_near).collect();
-        let (linked, attached, exposure) = Default::default();
+        let (linked, has_links, attached, exposure) = Default::default();
         Ok(Self {
             peers,
             control,
@@ -262,6 +263,7 @@ impl State {
             own,
             neighbours,
             linked,
+            has_links,
             attached,
             exposure,
             _blocks: blocks,

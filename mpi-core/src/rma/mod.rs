@@ -18,6 +18,7 @@ mod hints;
 mod link;
 mod locked_array;
 mod losses;
+mod mapped;
 mod passive;
 mod rule;
 mod service;
@@ -26,7 +27,7 @@ mod watch;
 mod wire;
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use mpi_shm::{Block, Doorbell, Remote, View};
@@ -43,6 +44,7 @@ use crate::runtime::{Incoming, Outgoing, Runtime};
 use crate::transport::Process;
 use crate::transport::verbs::Exposure;
 use crate::{Comm, Error, ErrorClass, Group, Info, Request, Result};
+use active::Partners;
 use attached::Attached;
 use control::Control;
 use link::Link;
@@ -84,9 +86,10 @@ pub struct Window {
     /// For each thread, the last rank on another host that it has locked, but perhaps not got yet.
     deferred: Mutex<Vec<(usize, u32)>>,
     /// The targets of the epoch that `start` opened.
-    started: Mutex<Vec<u32>>,
-    /// During an epoch that `post` opened, the receives of the origins that have yet to complete.
-    posted: Mutex<Option<Vec<Request>>>,
+    started: Mutex<Partners>,
+    /// During an epoch that `post` opened, the origins that have yet to complete.
+    posted: Mutex<Partners>,
+    is_posted: AtomicBool,
     hints: Mutex<Info>,
     service: Option<Request>,
 }
@@ -105,6 +108,7 @@ struct State {
     neighbours: Box<[u32]>,
     /// The ranks that have a link.
     linked: Mutex<Vec<u32>>,
+    has_links: AtomicBool,
     attached: Attached,
     /// Its own part, while other hosts can reach that by RDMA.
     exposure: Mutex<Option<Exposure>>,
@@ -273,9 +277,9 @@ impl Window {
     }
 
     fn require_no_exposure_epoch(&self) -> Result<()> {
-        match *lock(&self.posted) {
-            Some(_) => Err(misplaced("the epoch that MPI_Win_post opened has not been waited for")),
-            None => Ok(()),
+        match self.is_posted.load(Relaxed) {
+            true => Err(misplaced("the epoch that MPI_Win_post opened has not been waited for")),
+            false => Ok(()),
         }
     }
 

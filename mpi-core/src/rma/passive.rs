@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use super::control::{Control, QUEUED, SLEEPERS};
 use super::wire::flag;
 use super::{LockKind, Peer, State, Window, epoch, grant, lock, misplaced};
+use crate::engine::is_troubled;
 use crate::explain::Subject;
 use crate::transport::rouse;
 use crate::{Destination, Result, os};
@@ -186,9 +187,13 @@ impl Window {
     #[inline(always)]
     fn locked_peer(&self, rank: u32) -> Result<&Peer> {
         let peer = self.state.peer(rank)?;
-        let is_locked = self.epoch.load(Relaxed) >= epoch::ALL_LOCKED
-            || peer.grant.load(Relaxed) >= grant::UNCHECKED;
-        if is_locked { Ok(peer) } else { Err(not_locked(rank)) }
+        if self.is_locked(peer) { Ok(peer) } else { Err(not_locked(rank)) }
+    }
+
+    #[inline(always)]
+    fn is_locked(&self, peer: &Peer) -> bool {
+        self.epoch.load(Relaxed) >= epoch::ALL_LOCKED
+            || peer.grant.load(Relaxed) >= grant::UNCHECKED
     }
 
     fn require_passive_epoch(&self) -> Result<()> {
@@ -205,6 +210,18 @@ impl Window {
         let peer = self.locked_peer(rank)?;
         self.sync();
         if peer.mapped > 0 { self.state.require_alive(rank) } else { self.flush_link(rank) }
+    }
+
+    /// A [`flush`](Self::flush), if that is no more than a fence. Otherwise it does nothing.
+    #[inline(always)]
+    pub fn try_flush(&self, rank: u32) -> Option<()> {
+        let (peer, flushes) =
+            (self.state.peers.get(rank as usize)?, self.flushes.load(Relaxed).wrapping_add(1));
+        let is_due = flushes.is_multiple_of(FLUSHES_BETWEEN_POLLS);
+        (peer.mapped > 0 && self.is_locked(peer) && !is_due && !is_troubled()).then(|| {
+            self.flushes.store(flushes, Relaxed);
+            fence(SeqCst);
+        })
     }
 
     #[inline(never)]

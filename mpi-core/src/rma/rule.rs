@@ -80,7 +80,8 @@ impl Rule {
             );
             Error::new(ErrorClass::Type, problem)
         })?;
-        let replace = Self::new(&Op::REPLACE, element.datatype())?;
+        let replace =
+            Self::of_predefined(Operation::Replace, element).expect("any type can be replaced");
         Ok(Self { code: [SWAP, element as u8, NO_INDEX], ..replace })
     }
 

@@ -1,7 +1,7 @@
 //! Looking at one peer alone for its next message, while that pays.
 
 use crate::runtime::{Incoming, Runtime};
-use crate::{Result, Status};
+use crate::{Request, Result, Status};
 
 /// A little more than a round trip.
 const LOOKS: u32 = 64;
@@ -35,5 +35,34 @@ impl Watch {
 
     pub fn rest(&mut self) {
         self.pause = PAUSE;
+    }
+}
+
+/// A short message that is waited for. Its receive is posted only when a watch does not find it.
+#[derive(Default)]
+pub struct Expected(pub Option<Request>);
+
+impl Expected {
+    /// Its length, once it has come. Until then, the room that `incoming` gives stays in use.
+    #[inline(always)]
+    pub fn poll(
+        &mut self,
+        runtime: &Runtime,
+        watch: Option<&mut Watch>,
+        incoming: impl FnOnce() -> Incoming,
+    ) -> Result<Option<usize>> {
+        let receive = match self.0 {
+            Some(receive) => receive,
+            None => {
+                let mut incoming = incoming();
+                if let Some(outcome) = watch.and_then(|it| it.receive(runtime, &mut incoming)) {
+                    return Ok(Some(outcome?.bytes));
+                }
+                *self.0.insert(runtime.start_receive(incoming)?)
+            }
+        };
+        let Some(completion) = receive.conclude(true)? else { return Ok(None) };
+        self.0 = None;
+        Ok(Some(completion.into_result()?.bytes))
     }
 }

@@ -1,7 +1,7 @@
 //! What an origin and a target's service say to each other.
 //!
 //! A batch is two bytes, its [flags](flag) and its number, and then records. A [`Record`] may be
-//! followed by an [`Extent`], and then by its bytes. Every batch gets one reply: a byte of
+//! followed by an [`Extent`], and then by its bytes. A batch gets one reply: a byte of
 //! [remarks](remark), and for each record that fetches, a byte that is 1 if it was carried out, and
 //! its bytes. The reply to a batch with a stray access ends with that access's address.
 
@@ -38,6 +38,8 @@ pub mod flag {
     pub const RELEASED: u8 = 8;
     /// Not a batch: the window is being freed.
     pub const STOP: u8 = 16;
+    /// The batch gets no reply, and stands for its origin's [message](super::tag::COMPLETE) too.
+    pub const COMPLETE: u8 = 32;
 }
 
 pub mod remark {

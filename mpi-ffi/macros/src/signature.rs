@@ -18,6 +18,8 @@ pub struct Options {
     pub name: Option<String>,
     /// The constant handle whose error handler applies, whatever the parameters.
     pub errors_to: Option<Ident>,
+    /// The function that is tried first, on the C parameters.
+    pub lean: Option<Ident>,
 }
 
 impl Parse for Options {
@@ -31,6 +33,10 @@ impl Parse for Options {
                 "errors_to" => {
                     input.parse::<Token![=]>()?;
                     options.errors_to = Some(input.parse()?);
+                }
+                "lean" => {
+                    input.parse::<Token![=]>()?;
+                    options.lean = Some(input.parse()?);
                 }
                 "name" => {
                     input.parse::<Token![=]>()?;

@@ -90,6 +90,11 @@ fn wrapper(
         }
     };
 
+    let statements = match &options.lean {
+        Some(lean) => after_lean(lean, &formals, &statements),
+        None => statements,
+    };
+
     let list = if declared.is_empty() { "void".into() } else { declared.join(", ") };
     let prototype = format!("\0tutti-prototype:{}({list});\0", returned.replace('$', name));
     let (length, prototype) = (prototype.len(), Literal::byte_string(prototype.as_bytes()));
@@ -110,6 +115,22 @@ fn wrapper(
             }
         };
     })
+}
+
+/// Keeps `statements` in a function of their own, so that `lean` need not save their registers.
+fn after_lean(lean: &Ident, formals: &[TokenStream], statements: &TokenStream) -> TokenStream {
+    let actuals = Vec::from_iter((0..formals.len()).map(|index| local("raw", index)));
+    quote! {
+        #[inline(never)]
+        unsafe extern "C" fn in_full(#(#formals),*) -> ::std::ffi::c_int {
+            unsafe { #statements }
+        }
+        if !::mpi_core::explain::Procedure::are_followed() && lean::#lean(#(#actuals),*).is_some() {
+            return crate::abi::MPI_SUCCESS;
+        }
+        // No jump: the report of a stall finds the procedure's name on the stack.
+        ::std::hint::black_box(in_full(#(#actuals),*))
+    }
 }
 
 /// The type that a procedure returns in place of an error code, as `MPI_Wtime` does.

@@ -98,6 +98,14 @@ fn unknown_type(handle: MPI_Datatype, count: usize, name: &str) -> Result<&'stat
     Err(Datatype::bad_handle(handle, &format!("{name}_type")))
 }
 
+/// Whether an address is neither null nor `MPI_IN_PLACE`.
+#[inline(always)]
+pub fn is_ordinary<T>(address: *const T) -> bool {
+    // The two are neighbours in both ABIs, so one comparison passes every other address.
+    const FIRST_SPECIAL: usize = if MPI_IN_PLACE == 1 { 0 } else { MPI_IN_PLACE };
+    address.addr().wrapping_sub(FIRST_SPECIAL) > 1
+}
+
 /// Refuses `MPI_IN_PLACE`, and a null pointer that cannot be meant as `MPI_BOTTOM`.
 #[inline(always)]
 pub fn check_address(
@@ -106,9 +114,7 @@ pub fn check_address(
     datatype: &Datatype,
     name: &str,
 ) -> Result<()> {
-    // The two are neighbours in both ABIs, so one comparison passes every other address.
-    const FIRST_SPECIAL: usize = if MPI_IN_PLACE == 1 { 0 } else { MPI_IN_PLACE };
-    if address.addr().wrapping_sub(FIRST_SPECIAL) > 1 {
+    if is_ordinary(address) {
         return Ok(());
     }
     check_special_address(address, count, datatype, name)

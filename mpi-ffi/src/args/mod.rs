@@ -16,7 +16,7 @@ use mpi_core::{Error, ErrorClass, Result};
 
 pub use areas::{RecvArea, SendArea, multiply};
 pub use arrays::{Array, ArrayOut, ByteDisplacements, Counts, Displacements, WideArray, WideSlice};
-pub use buffers::{RawBuffer, RawRecvBuffer, RawSendBuffer, check_address};
+pub use buffers::{RawBuffer, RawRecvBuffer, RawSendBuffer, check_address, is_ordinary};
 pub use handles::Freed;
 pub use numbers::{Count, TwinCount, WideAint, WideInt};
 pub use outputs::{AddressOut, AintOut, CountOut, Out, ToC};

@@ -1,5 +1,6 @@
 //! The objects that C holds by handle.
 
+mod blocks;
 mod comm;
 mod datatype;
 mod errhandler;
@@ -15,7 +16,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mpi_core::{Error, ErrorClass, Result};
 
-pub use datatype::{with_handle, withdraw_datatype};
+pub use blocks::Blocks;
+pub use datatype::{common_datatype, with_handle, withdraw_datatype};
 pub use errhandler::release_error_handler;
 pub use file::file_responder;
 pub use info::InfoObject;

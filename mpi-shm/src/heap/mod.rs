@@ -202,6 +202,20 @@ impl Block {
         self.start
     }
 
+    /// Whether it would do for an allocation of `len` bytes at a multiple of `align`, with little
+    /// to spare.
+    #[inline]
+    pub fn suits(&self, len: usize, align: usize) -> bool {
+        self.size.checked_sub(len).is_some_and(|spare| spare < GRANULE + len / 4)
+            && self.start.addr() & (align - 1) == 0
+    }
+
+    /// Whether it keeps no more than a few megabytes from being given back to the system.
+    #[inline]
+    pub fn is_light(&self) -> bool {
+        self.location.chunk_len <= LEAST_CHUNK as u64
+    }
+
     /// What another member passes to [`Heap::view`].
     pub fn location(&self) -> Location {
         self.location

@@ -5,6 +5,7 @@ mod records;
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
 use std::time::Instant;
@@ -14,9 +15,9 @@ use mpi_shm::Doorbell;
 pub use records::{Action, Place};
 
 use super::access::stray;
-use super::watch::Watch;
+use super::watch::{Expected, Watch};
 use super::wire::{self, LAYOUTS, flag, remark, tag};
-use super::{LockKind, State, lock};
+use super::{Flavor, LockKind, State, lock};
 use crate::engine::Data;
 use crate::runtime::Impatience;
 use crate::{Completion, Datatype, Error, ErrorClass, Request, Result, Status};
@@ -37,7 +38,7 @@ struct Flight {
     /// Where each of the fetched pieces goes: the buffer, the offset and the length.
     results: Vec<(Data, usize, usize)>,
     /// The receive of the reply, which is posted only when the flight is the oldest.
-    receive: Option<Request>,
+    receive: Expected,
     is_answered: bool,
     /// The bytes of its long transfer.
     weight: usize,
@@ -103,7 +104,7 @@ impl Link {
     /// Gives up all flights, so that none of the origin's buffers stays in use.
     #[cold]
     fn ground(&mut self, state: &State) {
-        let requests = self.flights.iter().flat_map(|it| [it.receive, it.transfer]).flatten();
+        let requests = self.flights.iter().flat_map(|it| [it.receive.0, it.transfer]).flatten();
         requests.for_each(|request| drop(state.runtime.awaited(request)));
         self.flights.clear();
         if self.lock_doubted.is_some() {
@@ -166,24 +167,13 @@ impl Flight {
         number: u8,
         watch: Option<&mut Watch>,
     ) -> Result<Option<usize>> {
-        let receive = match self.receive {
-            Some(receive) => receive,
-            None => {
-                let room = 1 + self.fetched + size_of::<i64>();
-                self.reply.resize(room.max(self.reply.len()), 0);
-                // SAFETY: the flight keeps the buffer, untouched, until the receive is over.
-                let room = unsafe { Data::contiguous(self.reply.as_mut_ptr(), room) };
-                let mut incoming = state.from(rank, tag::REPLY + u32::from(number), room);
-                if let Some(outcome) = watch.and_then(|it| it.receive(state.runtime, &mut incoming))
-                {
-                    return Ok(Some(outcome?.bytes));
-                }
-                *self.receive.insert(state.runtime.start_receive(incoming)?)
-            }
-        };
-        let Some(completion) = receive.conclude(true)? else { return Ok(None) };
-        self.receive = None;
-        Ok(Some(completion.into_result()?.bytes))
+        self.receive.poll(state.runtime, watch, || {
+            let room = 1 + self.fetched + size_of::<i64>();
+            self.reply.resize(room.max(self.reply.len()), 0);
+            // SAFETY: the flight keeps the buffer, untouched, until the receive is over.
+            let room = unsafe { Data::contiguous(self.reply.as_mut_ptr(), room) };
+            state.from(rank, tag::REPLY + u32::from(number), room)
+        })
     }
 
     #[inline(always)]
@@ -284,6 +274,21 @@ impl Line<'_> {
         self.dispatch()
     }
 
+    /// Sends what is waiting. Returns whether that was all of an epoch that `start` opened and
+    /// needs no reply, in which case it also tells the target that the epoch is complete.
+    pub fn push_completion(&mut self) -> Result<bool> {
+        let Link { outbox, next, flights, transfers, .. } = &mut *self.link;
+        // Only the target can refuse an access to a dynamic window.
+        let needs_reply = next.fetched > 0 || self.state.flavor == Flavor::Dynamic;
+        if outbox.is_empty() || needs_reply || !flights.is_empty() || transfers.needs_fence {
+            return self.dispatch().map(|()| false);
+        }
+        outbox[0] |= flag::COMPLETE;
+        let sent = self.state.send_batch(self.rank, outbox);
+        outbox.clear();
+        sent.map(|()| true)
+    }
+
     /// Sends what is waiting, and gives the lock back after it. Its reply is still to be awaited.
     pub fn push_unlock(&mut self) -> Result<()> {
         if std::mem::take(&mut self.link.has_lock) {
@@ -302,6 +307,7 @@ impl State {
     fn link(&self, rank: u32) -> &Mutex<Link> {
         self.peers[rank as usize].link.get_or_init(|| {
             lock(&self.linked).push(rank);
+            self.has_links.store(true, Relaxed);
             Box::default()
         })
     }
@@ -348,7 +354,11 @@ impl State {
     }
 
     /// Calls `each` on every link, whatever fails, and returns the first failure.
+    #[inline]
     pub(super) fn on_all_lines(&self, each: impl Fn(Line<'_>) -> Result<()>) -> Result<()> {
+        if !self.has_links.load(Relaxed) {
+            return Ok(());
+        }
         let mut outcome = Ok(());
         for rank in (0..).map_while(|index| lock(&self.linked).get(index).copied()) {
             outcome = outcome.and(each(self.line(rank)));

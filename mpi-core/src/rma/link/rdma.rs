@@ -18,7 +18,7 @@ const MOST_QUEUED: usize = 1024;
 #[derive(Default)]
 pub struct Transfers {
     /// Whether any has started since the last fence.
-    needs_fence: bool,
+    pub needs_fence: bool,
     fence: u64,
     /// The last that uses an origin's buffer.
     pub last_borrower: u64,

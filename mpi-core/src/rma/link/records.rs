@@ -38,11 +38,13 @@ fn even_step(len: usize, size: usize) -> usize {
 }
 
 impl State {
-    /// Issues an operation on `len` bytes of memory that is not mapped, under `lock`.
+    /// Issues an operation on `len` bytes of memory that is not mapped, under `lock`. If it
+    /// `may_linger`, a short one waits for the end of its epoch.
     pub(in crate::rma) fn issue(
         &self,
         rank: u32,
         lock: Option<LockKind>,
+        may_linger: bool,
         action: &mut Action,
         place: &Place<'_>,
         len: usize,
@@ -68,7 +70,8 @@ impl State {
         };
         line.add(action, Record { origin: origin as i64, ..Record::default() }, extent, len)?;
         // Otherwise it waits for company: more operations, or the unlock.
-        if may_leave { line.dispatch() } else { Ok(()) }
+        let lingers = may_linger && line.link.next.fetched == 0;
+        if may_leave && !lingers { line.dispatch() } else { Ok(()) }
     }
 }
 

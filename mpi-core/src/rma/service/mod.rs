@@ -12,7 +12,7 @@ use super::watch::Watch;
 use super::wire::{BATCH, flag, tag};
 use super::{LockKind, State};
 use crate::engine::{ANY, Data};
-use crate::{Request, Result, Source, Status};
+use crate::{Error, ErrorClass, Request, Result, Source, Status};
 use records::{Layouts, Reply};
 
 /// The most batches that are taken from one origin before everything else gets a turn.
@@ -77,6 +77,10 @@ impl Service {
                 (_, [flag::STOP, _]) => return Ok(Status::EMPTY),
                 (_, [flag::RELEASED, _]) => self.grant_locks(true)?,
                 (Source::Rank(origin), batch @ [_, _, ..]) if origin < self.state.comm.size() => {
+                    if batch[0] & flag::COMPLETE != 0 {
+                        // No other will follow until this process has posted again.
+                        watched = STREAK;
+                    }
                     if let Some(marks) = self.take(origin, batch)? {
                         self.grant_locks(marks & SLEEPERS == 0)?;
                     }
@@ -118,10 +122,24 @@ impl Service {
     fn carry_out(&mut self, origin: u32, batch: &[u8]) -> Result<Option<u32>> {
         let (flags, number, records) = (batch[0], batch[1], &batch[2..]);
         self.reply.fill(&self.state, origin, records, &mut self.layouts)?;
+        if flags & flag::COMPLETE != 0 {
+            return self.complete_for(origin).map(|()| None);
+        }
         let held = (flags & flag::UNLOCK != 0).then(|| self.holders.remove(&origin)).flatten();
         let marks = held.map(|kind| self.state.release(self.state.control(), kind));
         self.reply.send(&self.state, origin, tag::REPLY + u32::from(number))?;
         Ok(marks.filter(|marks| marks & QUEUED != 0))
+    }
+
+    /// Sends this process the message by which `origin` completes an epoch.
+    fn complete_for(&self, origin: u32) -> Result<()> {
+        if self.reply.is_refusal() {
+            let problem = format_args!("a one-sided operation of rank {origin} makes no sense");
+            return Err(Error::new(ErrorClass::Intern, problem));
+        }
+        let (_, envelope, data) = self.state.from(origin, tag::COMPLETE, Data::EMPTY);
+        let runtime = self.state.runtime;
+        runtime.start_send((runtime.process, envelope, data), false)?.free()
     }
 
     /// Hands the lock to those who wait. Writers stand back for a neighbour that has waited for

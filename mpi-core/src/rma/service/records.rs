@@ -69,6 +69,11 @@ impl Reply {
         Ok(())
     }
 
+    /// Whether any record was left out.
+    pub fn is_refusal(&self) -> bool {
+        self.bytes[0] & (remark::STRAY | remark::MALFORMED) != 0
+    }
+
     /// `None` if the record makes no sense.
     pub fn next_record(
         &mut self,

@@ -3,12 +3,13 @@
 use mpi_core::rma::{Issued, Target};
 use mpi_core::{Destination, Op, Operation};
 
+use super::lean;
 use crate::api::prelude::*;
 
 /// Defines an operation and its request form.
 macro_rules! operations {
-    ($($name:ident $requested:ident ($win:ident, $($parameter:ident: $type:ty),*) $issue:block)*) => {$(
-        #[procedure(large_count)]
+    ($($name:ident $([$lean:ident])? $requested:ident ($win:ident, $($parameter:ident: $type:ty),*) $issue:block)*) => {$(
+        #[procedure(large_count $(, lean = $lean)?)]
         #[inline(always)]
         fn $name($($parameter: $type,)* $win: &Window) -> Result<()> {
             // SAFETY: the standard binds the caller to this.
@@ -24,10 +25,10 @@ macro_rules! operations {
 }
 
 operations! {
-    put rput (win, origin: SendBuffer<'_>, target: Target<'_>) {
+    put [put] rput (win, origin: SendBuffer<'_>, target: Target<'_>) {
         win.put(origin, target)
     }
-    get rget (win, origin: RecvBuffer<'_>, target: Target<'_>) {
+    get [get] rget (win, origin: RecvBuffer<'_>, target: Target<'_>) {
         win.get(origin, target)
     }
     accumulate raccumulate (win, origin: SendBuffer<'_>, target: Target<'_>, op: &Op) {
@@ -67,7 +68,7 @@ unsafe fn room_for_one<'a>(address: *mut c_void, datatype: &Datatype) -> Result<
     unsafe { RecvBuffer::from_raw(address.cast(), 1, datatype) }
 }
 
-#[procedure]
+#[procedure(lean = fetch_and_op)]
 #[inline(always)]
 fn fetch_and_op(
     origin_addr: *const c_void,

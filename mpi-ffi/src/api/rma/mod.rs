@@ -1,5 +1,6 @@
 //! One-sided communication.
 
 mod access;
+mod lean;
 mod synchronization;
 mod windows;

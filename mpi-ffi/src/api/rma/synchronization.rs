@@ -3,6 +3,7 @@
 use mpi_core::rma::LockKind;
 use mpi_core::{Destination, Group};
 
+use super::lean;
 use crate::api::prelude::*;
 
 /// Whether `assert` has the bit `asked`. It may have no others but those of `allowed`.
@@ -76,7 +77,7 @@ fn win_unlock_all(win: &Window) -> Result<()> {
     win.unlock_all()
 }
 
-#[procedure]
+#[procedure(lean = flush)]
 #[inline(always)]
 fn win_flush(rank: Destination, win: &Window) -> Result<()> {
     win.flush(rank)

@@ -51,6 +51,31 @@ static void shared_memory(void)
     FAILS(MPI_Alloc_mem(-1, MPI_INFO_NULL, &out), MPI_ERR_SIZE, "negative");
 }
 
+/* Blocks that are freed come back, but never while they are held, too short or misaligned. */
+static void reused_memory(void)
+{
+    enum { HELD = 23 };
+    char *blocks[HELD] = {0};
+    int lengths[HELD] = {0};
+    MPI_Info aligned;
+    MPI_Info_create(&aligned);
+    MPI_Info_set(aligned, "mpi_minimum_memory_alignment", "1024");
+    for (int turn = 0; turn < 600; turn++) {
+        int i = turn / 3 * 5 % HELD;
+        HOLDS(blocks[i], lengths[i], i);
+        EQUAL(MPI_Free_mem(blocks[i]), MPI_SUCCESS);
+        if (blocks[i])
+            FAILS(MPI_Free_mem(blocks[i]), MPI_ERR_BASE, "has been freed");
+        lengths[i] = 900 + turn * 37 % 400;
+        MPI_Alloc_mem(lengths[i], turn % 5 ? MPI_INFO_NULL : aligned, blocks + i);
+        EQUAL((uintptr_t)blocks[i] % (turn % 5 ? 64 : 1024), 0);
+        fill(blocks[i], lengths[i], i);
+    }
+    for (int i = 0; i < HELD; i++)
+        EQUAL(MPI_Free_mem(blocks[i]), MPI_SUCCESS);
+    MPI_Info_free(&aligned);
+}
+
 int main(int argc, char **argv)
 {
     char name[MPI_MAX_PROCESSOR_NAME], host[MPI_MAX_PROCESSOR_NAME];
@@ -79,6 +104,7 @@ int main(int argc, char **argv)
     EQUAL(MPI_Pcontrol(1, "anything"), MPI_SUCCESS);
     EQUAL(MPI_Comm_fromint(MPI_Comm_toint(WORLD)), WORLD);
     shared_memory();
+    reused_memory();
 
     finish("%d ranks", size);
     state_is(1, 1);
