@@ -2,7 +2,7 @@
 
 use super::buffer::Bytes;
 use super::transfer::Transfer;
-use super::{Buffer, File, merge};
+use super::{Buffer, File, direct, merge};
 use crate::{Element, Error, ErrorClass, Pending, Request, Result, Scope, Status};
 
 /// Where in the view an access begins.
@@ -147,8 +147,37 @@ impl<'buffer> Access<'_, 'buffer> {
         })
     }
 
+    /// Runs the commonest access, which is one system call: an independent one, with nothing wrong,
+    /// between one run of memory and one of the file.
+    #[inline]
+    fn run_if_plain(&self) -> Option<Result<Status>> {
+        let (file, buffer) =
+            (self.file, self.buffer.as_ref().ok().filter(|_| !self.is_collective)?);
+        let (mut data, is_write) = (buffer.as_run()?, buffer.is_write());
+        file.check_direction(is_write).and(file.check_random()).ok()?;
+        let mut local = Some(file.local()).filter(|local| !local.is_atomic)?;
+        let (offset, _) = match self.position {
+            Position::At(offset) => local.view.run_at(offset, data.len())?,
+            Position::Individual => local
+                .view
+                .run_at(local.pointer, data.len())
+                .inspect(|(_, count)| local.pointer += count)?,
+            Position::Shared => return None,
+        };
+        drop(local);
+        let storage = &file.state.storage;
+        let moved = match is_write {
+            true => storage.write_piece(offset, data.as_bytes()?).map(|()| data.len()),
+            false => direct::read_piece(storage, offset, data.as_room()?, &mut Default::default()),
+        };
+        Some(moved.map(|bytes| Status { bytes, ..Status::EMPTY }))
+    }
+
     /// Runs it to its end.
     pub fn run(self) -> Result<Status> {
+        if let Some(outcome) = self.run_if_plain() {
+            return outcome;
+        }
         let (file, is_collective) = (self.file, self.is_collective);
         let outset = self.set_out().unwrap_or_else(|error| Outset::Ended(Err(error)));
         match outset {

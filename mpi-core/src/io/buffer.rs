@@ -81,6 +81,15 @@ impl<'a> Buffer<'a> {
     pub(super) fn is_write(&self) -> bool {
         self.is_write
     }
+
+    /// Its bytes, if they lie side by side.
+    #[inline]
+    pub(super) fn as_run(&self) -> Option<Data> {
+        let Elements { address, count, datatype } = &self.elements;
+        let (offset, len) = datatype.as_run(*count)?;
+        // SAFETY: the promise of the buffer's maker.
+        Some(unsafe { Data::contiguous(address.wrapping_offset(offset), len) })
+    }
 }
 
 impl Elements {

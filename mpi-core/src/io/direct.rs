@@ -32,7 +32,8 @@ pub fn write(storage: &Storage, view: &View, start: usize, bytes: &[u8]) -> Resu
     storage.write(view.strips(start..start + bytes.len()).flat_map(pieces_of), bytes)
 }
 
-fn read_piece(
+#[inline]
+pub fn read_piece(
     storage: &Storage,
     offset: u64,
     room: &mut [u8],

@@ -72,6 +72,8 @@ pub struct File {
 struct State {
     team: Arc<Team>,
     storage: Storage,
+    /// Whether all ranks write through one cache, which any of them can flush.
+    shares_cache: bool,
     mode: Mode,
     arbiter: Arbiter,
     background: Background,

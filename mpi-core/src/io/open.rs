@@ -4,8 +4,36 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::storage::{self, Storage};
-use super::{Arbiter, File, Hints, Local, Mode, State, Team, View};
-use crate::{Comm, Error, ErrorClass, Info, Result};
+use super::{Arbiter, File, Hints, Local, Mode, State, Team, Turn, View};
+use crate::{Comm, Error, ErrorClass, Info, Op, Result};
+
+async fn shares_cache(turn: &Turn, storage: &Storage) -> Result<bool> {
+    if turn.comm().size() == 1 || turn.team().placement().hosts > 1 {
+        return Ok(false);
+    }
+    // A bit that differs between ranks ends up set both in a word and in its complement.
+    let mut words =
+        storage.cache().map_or([!0; 4], |[device, node]| [device, !device, node, !node]);
+    turn.allreduce::<u64>(&mut words, &Op::BOR).await?;
+    Ok(words[0] == !words[1] && words[2] == !words[3])
+}
+
+impl State {
+    /// This rank's part in putting all ranks' writes on the device. Flushes of one cache would only
+    /// queue, so the first rank does one for all. Collective.
+    async fn flush(&self, turn: &Turn) -> Result<()> {
+        if !self.shares_cache {
+            return self.storage.sync();
+        }
+        let has_changed = self.storage.take_changes();
+        let mut changes = [u64::from(has_changed)];
+        match turn.allreduce(&mut changes, &Op::MAX).await {
+            Ok(()) if changes != [0] && turn.comm().rank() == 0 => self.storage.flush(),
+            Err(loss) if has_changed => self.storage.flush().and(Err(loss)),
+            outcome => outcome,
+        }
+    }
+}
 
 impl File {
     /// Opens a file on every rank of `comm`. Collective.
@@ -18,7 +46,7 @@ impl File {
     pub fn open_checked(comm: &Comm, arguments: Result<(PathBuf, Mode, Info)>) -> Result<Self> {
         comm.require_intra()?;
         let team = Team::new(comm.private_twin()?.all_collective());
-        let (storage, mode, hints, pointer) = team.run(async |turn| {
+        let (storage, shares_cache, mode, hints, pointer) = team.run(async |turn| {
             let arguments = arguments.and_then(|all @ (_, mode, _)| mode.check().map(|()| all));
             let bits = arguments.as_ref().map_or(0, |(_, mode, _)| mode.bits().into());
             let (path, mode, info) = turn.agree_on(arguments, &[("the access mode", bits)]).await?;
@@ -40,13 +68,21 @@ impl File {
             let hints = hints.on(&storage).shared(turn).await?;
             let appends = mode.contains(Mode::APPEND);
             let pointer = if appends { turn.by_first(|| storage.size()).await? } else { 0 };
-            Ok((storage, mode, hints, pointer))
+            let shares_cache = mode.is_writable() && shares_cache(turn, &storage).await?;
+            Ok((storage, shares_cache, mode, hints, pointer))
         })?;
         let arbiter = Arbiter::new(&team.comm, pointer)?;
         let view = Arc::new(View::of_bytes());
         let local = Local { view, pointer, hints, is_atomic: false, is_closed: false, split: None };
         Ok(Self {
-            state: Arc::new(State { team, storage, mode, arbiter, background: Default::default() }),
+            state: Arc::new(State {
+                team,
+                storage,
+                shares_cache,
+                mode,
+                arbiter,
+                background: Default::default(),
+            }),
             error_handler: Self::default_error_handler().clone(),
             local: Mutex::new(local),
         })
@@ -79,7 +115,7 @@ impl File {
         let outcome = self.together(async |turn| {
             background.finish();
             let deletes = mode.contains(Mode::DELETE_ON_CLOSE);
-            let synced = if syncs && !deletes { storage.sync() } else { Ok(()) };
+            let synced = if syncs && !deletes { self.state.flush(turn).await } else { Ok(()) };
             let verdict = turn.agree(ended.and(synced)).await;
             if deletes {
                 turn.by_first(|| storage.delete().map(|()| 0)).await?;
@@ -97,7 +133,8 @@ impl File {
             // A file that is open for writing has been expecting them, if there can be any.
             let fresh =
                 if self.mode().is_writable() { Ok(()) } else { storage.expect_other_hosts() };
-            turn.agree(self.check_no_split().and(fresh).and(storage.sync())).await
+            let synced = self.state.flush(turn).await;
+            turn.agree(self.check_no_split().and(fresh).and(synced)).await
         })
     }
 

@@ -149,7 +149,7 @@ impl Storage {
         Ok(done)
     }
 
-    fn write_piece(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+    pub fn write_piece(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.change("write", os::write_all_at(&self.file, bytes, offset))
     }
 
@@ -215,10 +215,22 @@ impl Storage {
 
     /// Waits until this process's writes are on the device.
     pub fn sync(&self) -> Result<()> {
-        if !self.is_regular || !self.is_dirty.swap(false, Acquire) {
-            return Ok(());
-        }
+        if self.take_changes() { self.flush() } else { Ok(()) }
+    }
+
+    /// Whether this process has changed the file since it last asked.
+    pub fn take_changes(&self) -> bool {
+        self.is_regular && self.is_dirty.swap(false, Acquire)
+    }
+
+    /// Waits until all that is in its [cache](Self::cache) is on the device.
+    pub fn flush(&self) -> Result<()> {
         self.explain("flush", self.file.sync_data())
+    }
+
+    /// What tells it from other files in this host's cache, if it is on the host's own disk.
+    pub fn cache(&self) -> Option<[u64; 2]> {
+        self.is_local().then(|| os::cache_of(&self.file))?
     }
 
     pub fn delete(&self) -> Result<()> {

@@ -152,6 +152,18 @@ impl View {
         positions().ok_or_else(out_of_range)
     }
 
+    /// If `len` bytes from the etype at `offset` are one run of the file and need no conversion,
+    /// where that starts, and how many etypes it has.
+    #[inline]
+    pub(super) fn run_at(&self, offset: u64, len: usize) -> Option<(u64, u64)> {
+        if self.representation.conversion().is_some() || self.is_empty() {
+            return None;
+        }
+        let (count, positions) = (self.etypes_in(len).ok()?, self.positions(offset, len).ok()?);
+        let first = self.strips(positions).next().filter(|first| first.len == len)?;
+        Some((first.offset as u64, count))
+    }
+
     /// Where `positions` lie in the file.
     pub(super) fn strips(&self, positions: Range<usize>) -> impl Iterator<Item = Strip> {
         let shift =

@@ -61,6 +61,11 @@ pub fn block_size(file: &File) -> io::Result<u64> {
     Ok(rustix::fs::fstat(file)?.st_blksize as u64)
 }
 
+/// What is equal on one host for exactly those descriptors whose writes a flush of any one covers.
+pub fn cache_of(file: &File) -> Option<[u64; 2]> {
+    rustix::fs::fstat(file).ok().map(|status| [status.st_dev, status.st_ino])
+}
+
 /// Reserves storage for the first `size` bytes, and keeps what they hold.
 pub fn allocate(file: &File, size: u64) -> io::Result<()> {
     loop {

@@ -88,3 +88,8 @@ pub fn bypass_cache(_: &File) -> io::Result<()> {
 pub fn scatter(_: &File, _: &[Range<u64>], _: &[u8]) -> bool {
     false
 }
+
+/// Each handle flushes its own writes.
+pub fn cache_of(_: &File) -> Option<[u64; 2]> {
+    None
+}
