@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::prelude::*;
 use crate::objects::Blocks;
 
-static BLOCKS: Mutex<Blocks> = Mutex::new(Blocks::new());
+static BLOCKS: Mutex<Blocks> = Mutex::new(Blocks::empty());
 
 pub(super) fn checked_size(size: MPI_Aint) -> Result<usize> {
     usize::try_from(size)

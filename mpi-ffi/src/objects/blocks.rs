@@ -18,8 +18,8 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// None.
-    pub const fn new() -> Self {
+    /// A set with no blocks.
+    pub const fn empty() -> Self {
         Self { recent: [const { None }; RECENT], oldest: 0, by_address: BTreeMap::new() }
     }
 
