@@ -31,11 +31,17 @@ struct Descriptor {
 /// A larger span is taken for an address that the stack held.
 const LONGEST_SPAN: usize = 1 << 22;
 
-impl Descriptor {
-    /// Whether its span could be true, and would then matter. Nothing tells whether it is.
-    fn is_in_doubt(&self) -> bool {
-        self.rank > 0 && (self.element_size + 1..LONGEST_SPAN).contains(&self.span)
+/// Whether glibc's `malloc` seems to have given just `bytes` at `address`. That leaves no room for
+/// the other components of any parents.
+unsafe fn is_whole_allocation(address: Pointer, bytes: usize) -> bool {
+    const IS_MAPPED: usize = 2;
+    // The size of a block stands before it, and is read only within the array's own page.
+    if !address.addr().is_multiple_of(16) || address.addr().is_multiple_of(4096) {
+        return false;
     }
+    let header = address.cast::<usize>().sub(1).read_volatile();
+    let most_rounding = if header & IS_MAPPED == 0 { 40 } else { 4096 + 24 };
+    (8..most_rounding).contains(&(header & !7).wrapping_sub(bytes))
 }
 
 #[repr(C)]
@@ -83,11 +89,21 @@ impl Argument {
         }
     }
 
+    /// Whether a buffer's span could be true, and would then matter.
+    unsafe fn is_in_doubt(self) -> bool {
+        let &Descriptor { address, element_size, rank, span, .. } = self.descriptor();
+        let length = |axis: &Dimension| (axis.upper - axis.lower + 1).max(0) as usize;
+        let bytes = || self.dimensions().iter().map(length).fold(element_size, usize::wrapping_mul);
+        rank > 0
+            && (element_size + 1..LONGEST_SPAN).contains(&span)
+            && !is_whole_allocation(address, bytes())
+    }
+
     /// Whether a buffer is plainly contiguous. Some others turn out to be.
     #[inline(never)]
     pub unsafe fn is_plain(self) -> bool {
         let mut elements = 1_isize;
-        !self.descriptor().is_in_doubt()
+        !self.is_in_doubt()
             && self.dimensions().iter().all(|Dimension { stride, lower, upper }| {
                 let next = elements.wrapping_mul(upper - lower + 1);
                 *stride == mem::replace(&mut elements, next)
@@ -128,7 +144,7 @@ impl Buffer {
             }
         }
         let (rank, usage) = (dimensions.len(), self.usage);
-        let is_in_doubt = buffer.descriptor().is_in_doubt();
+        let is_in_doubt = buffer.is_in_doubt();
         Section {
             address,
             element_size,

@@ -84,7 +84,7 @@ contains
 
   subroutine dirty_the_stack
     integer(kind=8), volatile :: junk(200)
-    junk = loc(junk)
+    junk = 8
   end subroutine
 
   subroutine allocated_by_intrinsic
