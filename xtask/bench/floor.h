@@ -70,8 +70,20 @@ static inline void copy_half(int is_sender, long at, long length) {
     require(done == (long)near.iov_len, "a copy between processes");
 }
 
-/* Longer calls would push their own bytes out of the caches. */
-static inline long at_once(long rest) { return rest < 256 * KIB ? rest : 256 * KIB; }
+/* The kernel of some processors copies slowly between like places in two pages, so long runs start
+ * after some padding. */
+static inline void use_socket(int sends, long length) {
+    static char padding[272];
+    struct iovec parts[] = {{padding, length > KIB ? sizeof padding : 0}, {sends ? out : in, length}};
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
+    while (parts[1].iov_len > 0) {
+        long moved = sends ? sendmsg(connection, &message, MSG_DONTWAIT) : recvmsg(connection, &message, MSG_DONTWAIT);
+        for (struct iovec *part = parts; moved > 0; part++) {
+            long taken = moved < (long)part->iov_len ? moved : (long)part->iov_len;
+            part->iov_base = (char *)part->iov_base + taken, part->iov_len -= taken, moved -= taken;
+        }
+    }
+}
 
 /* Moves `messages` of `length`, which lie end to end, in the directions that are set. */
 static inline void move(int sends, int receives, long length, long messages) {
@@ -82,9 +94,7 @@ static inline void move(int sends, int receives, long length, long messages) {
         if (receives) copy_half(0, 0, total);
         meet();
     } else if (way == SOCKET) {
-        for (long done = 0, moved; done < total; done += moved > 0 ? moved : 0)
-            moved = sends ? send(connection, (char *)out + done, at_once(total - done), MSG_DONTWAIT)
-                          : recv(connection, (char *)in + done, at_once(total - done), MSG_DONTWAIT);
+        use_socket(sends, total);
     } else {
         for (long start = 0; start < total; start += length)
             for (long at = 0; at < length; at += PIECE) {

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use super::key::{Key, Nonce};
 
 /// Changes with the form of anything that processes exchange, in memory or over a network.
-pub const WIRE_VERSION: u32 = 3;
+pub const WIRE_VERSION: u32 = 4;
 /// How many of its addresses a process makes known.
 pub const MOST_ADDRESSES: usize = 4;
 

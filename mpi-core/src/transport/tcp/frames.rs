@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use mpi_shm::Header;
+use mpi_shm::copy::kernel_crawls;
 
 /// The longest packet that is delivered in one.
 pub const LONGEST_WHOLE: usize = 16 << 10;
@@ -11,6 +12,7 @@ pub const LONGEST_WHOLE: usize = 16 << 10;
 pub const LONGEST_DIVISIBLE: usize = 4 << 20;
 /// Parts are multiples of this, but for the last.
 const PART_UNIT: usize = 64;
+const PADDING: u16 = 256;
 const CAPACITY: usize = 96 << 10;
 /// After a long packet another is likely, and what is read with its frame costs a copy.
 const SHORT_READ: usize = 2 << 10;
@@ -31,7 +33,8 @@ pub struct Frame {
     len: u32,
     form: u8,
     kind: u8,
-    unused: u16,
+    /// How many bytes to pass over before the payload.
+    padding: u16,
     words: [u64; 2],
 }
 
@@ -41,9 +44,22 @@ impl Frame {
             len: len as u32,
             form: form as u8,
             kind: header.kind,
-            unused: 0,
+            padding: 0,
             words: header.words,
         }
+    }
+
+    /// Appends the frame of a payload that is written from where it lies, straight after `write`.
+    ///
+    /// The kernel mostly copies a write to the start of a page. On some processors that halves the
+    /// speed of both sides, if the payload then lies almost where it does in its own page.
+    pub fn append_for(header: Header, payload: &[u8], write: &mut Vec<u8>) {
+        let (in_write, in_memory) = (write.len() + size_of::<Self>(), payload.as_ptr().addr());
+        let crawls = kernel_crawls(in_write, in_memory) || kernel_crawls(in_memory, in_write);
+        let padding = if crawls { PADDING } else { 0 };
+        let frame = Self { padding, ..Self::new(Form::Divisible, header, payload.len()) };
+        write.extend_from_slice(bytemuck::bytes_of(&frame));
+        write.resize(write.len() + usize::from(padding), 0);
     }
 }
 
@@ -84,9 +100,10 @@ impl Input {
                 let Some(bytes) = self.buffer[self.unread.clone()].get(..size_of::<Frame>()) else {
                     return Front::Incomplete;
                 };
-                let Frame { len, form, kind, words, .. } = bytemuck::pod_read_unaligned(bytes);
+                let Frame { len, form, kind, padding, words } = bytemuck::pod_read_unaligned(bytes);
                 let len = len as usize;
                 let form = match form {
+                    _ if padding > PADDING => return Front::Malformed,
                     1 if len <= LONGEST_WHOLE => Form::Whole,
                     2 if len <= LONGEST_DIVISIBLE && words[1] <= isize::MAX as u64 => {
                         Form::Divisible
@@ -94,7 +111,11 @@ impl Input {
                     3 => return Front::Goodbye,
                     _ => return Front::Malformed,
                 };
-                self.unread.start += size_of::<Frame>();
+                let head = size_of::<Frame>() + usize::from(padding);
+                if self.unread.len() < head {
+                    return Front::Incomplete;
+                }
+                self.unread.start += head;
                 self.was_long = len > LONGEST_WHOLE;
                 *self.open.insert((Header { kind, words }, len, form))
             }
@@ -201,7 +222,8 @@ mod tests {
                 let header = Header { kind, words: [7, word.into()] };
                 let form = if len > LONGEST_WHOLE || kind % 2 == 0 { Form::Divisible } else { Form::Whole };
                 let payload: Vec<_> = (0..len).map(|index| (index % 251) as u8 ^ kind).collect();
-                stream.extend([bytemuck::bytes_of(&Frame::new(form, header, len)), &payload].concat());
+                let frame = Frame { padding: PADDING * u16::from(kind % 3 == 0), ..Frame::new(form, header, len) };
+                stream.extend([bytemuck::bytes_of(&frame), &vec![1; frame.padding.into()], &payload].concat());
                 packets.push((header, payload));
             }
             prop_assert!(parse(&stream, step) == packets);

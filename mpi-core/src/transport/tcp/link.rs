@@ -78,11 +78,7 @@ impl Output {
     /// The bytes stay valid and unchanged until [`has_returned`](Self::has_returned) says so.
     pub unsafe fn lend(&mut self, header: Header, payload: &[u8]) {
         if self.borrowed.is_none() && !self.returned.contains(&header) {
-            self.bytes.extend_from_slice(bytemuck::bytes_of(&Frame::new(
-                Form::Divisible,
-                header,
-                payload.len(),
-            )));
+            Frame::append_for(header, payload, &mut self.bytes);
             self.borrowed = Some(Borrowed { header, after: self.bytes.len(), rest: payload });
         }
     }
