@@ -38,7 +38,7 @@ static inline char *record(int writer, long number, long piece) {
     return shared->areas[writer] + number % places * stride;
 }
 
-static inline void put(const char *from, long length, long piece) {
+static inline void write_record(const char *from, long length, long piece) {
     if (way != REPLY && sent % (places / 4) == 0) await(&shared->freed[peer].value, sent - places / 2);
     char *start = record(rank, sent++, piece), *to = start + offset_of(length);
     long done = 0;
@@ -53,7 +53,7 @@ static inline void put(const char *from, long length, long piece) {
     atomic_store_explicit((_Atomic long *)start, 2 * sent + rank, memory_order_release);
 }
 
-static inline void get(char *to, long length, long piece) {
+static inline void read_record(char *to, long length, long piece) {
     char *start = record(peer, received++, piece);
     while (atomic_load_explicit((_Atomic long *)start, memory_order_acquire) != 2 * received + peer) RELAX();
     memcpy(to, start + offset_of(length), length);
@@ -99,8 +99,8 @@ static inline void move(int sends, int receives, long length, long messages) {
         for (long start = 0; start < total; start += length)
             for (long at = 0; at < length; at += PIECE) {
                 long part = length - at < PIECE ? length - at : PIECE;
-                if (sends) put((char *)out + start + at, part, at / PIECE);
-                if (receives) get((char *)in + start + at, part, at / PIECE);
+                if (sends) write_record((char *)out + start + at, part, at / PIECE);
+                if (receives) read_record((char *)in + start + at, part, at / PIECE);
             }
     }
 }

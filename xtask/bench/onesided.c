@@ -1,4 +1,7 @@
 /* Rank 0 works on rank 1's window, and flushes each operation, while rank 1 waits in MPI. */
+#ifdef FLOOR
+#include "onesided_floor.h"
+#else
 #include "mpibench.h"
 
 static MPI_Win window;
@@ -54,3 +57,4 @@ static void run_group(void) {
         window_case("accumulate", 16 * KIB, accumulate, (int)allocated);
     }
 }
+#endif

@@ -24,7 +24,7 @@ impl Setup {
     pub fn floor(prefix: &Path, group: &str) -> Option<Self> {
         let setup = Self::new(Self::FLOOR, prefix.to_owned(), "");
         match group {
-            "small" | "large" | "threaded" => Some(setup),
+            "small" | "large" | "threaded" | "onesided" => Some(setup),
             "tcp" => Some(setup.with("MPIBENCH_TCP", "1")),
             _ => None,
         }
