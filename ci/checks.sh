@@ -59,7 +59,7 @@ dispatch() {
     prefix=$(dirname "$(dirname "$(realpath "$2")")")
     PATH=$prefix/bin:$PATH
     scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
+    trap 'kill $(jobs -rp) 2>/dev/null || true; rm -rf "$scratch"' EXIT
     cd "$scratch"
     "$(compgen -A function | grep -xE "(here|plain|slurm)_$1")"
     echo passed

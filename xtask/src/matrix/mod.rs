@@ -65,8 +65,9 @@ pub fn main(mut arguments: lexopt::Parser) -> Result<ExitCode> {
     matrix.compile()?;
     println!("{}result", cells("launcher", "placement", "transport", "ABI"));
     let results = matrix.run_all()?;
-    let count = |word| results.iter().filter(|result| result.starts_with(word)).count();
-    let (passed, skipped) = (count("ok"), count("skipped"));
+    let rows_with = |word| results.iter().filter(move |row| row[NAME_WIDTH..].starts_with(word));
+    rows_with("FAILED").for_each(|row| println!("failed: {}", row[..NAME_WIDTH].trim_end()));
+    let (passed, skipped) = (rows_with("ok").count(), rows_with("skipped").count());
     let failed = results.len() - passed - skipped;
     println!("{passed} passed, {failed} failed, {skipped} skipped");
     let is_good = failed == 0 && passed > 0 && (may_skip || skipped == 0);
@@ -103,7 +104,7 @@ impl Matrix {
         self.filters.iter().all(|filter| name.contains(filter))
     }
 
-    /// Runs and prints every row, and gives their results.
+    /// Runs and prints every row, and gives them as printed.
     fn run_all(&self) -> Result<Vec<String>> {
         let builds = self.checks(checks::BUILDING_SCRIPTS, Bed::Here)?;
         thread::scope(|scope| {
@@ -116,9 +117,9 @@ impl Matrix {
 
     fn run_each(&self, work: &[(String, Work)]) -> Vec<String> {
         let run = |(name, work): &(String, Work)| {
-            let result = self.run(work);
-            println!("{name}{result}");
-            result
+            let row = format!("{name}{}", self.run(work));
+            println!("{row}");
+            row
         };
         work.iter().map(run).collect()
     }
@@ -154,7 +155,7 @@ impl Matrix {
         Ok(())
     }
 
-    /// Runs and prints the rows of `bed`, and adds their `results`.
+    /// Runs and prints the rows of `bed`, and adds them to `results`.
     fn visit(&self, bed: Bed, results: &mut Vec<String>) -> Result<()> {
         let mut names = self.work(bed)?.into_iter().map(|(name, _)| name);
         if names.len() == 0 {
@@ -175,17 +176,14 @@ impl Matrix {
             let line = line?;
             println!("{line}");
             if !line.starts_with(' ') && names.next().is_some() {
-                results.push(line[NAME_WIDTH..].to_owned());
+                results.push(line);
             }
         }
         // A bed that cannot start says what is missing.
         let outcome = if child.wait()?.code() == Some(125) { "skipped" } else { "FAILED" };
         let result =
             format!("{outcome}: {}", fs::read_to_string(errors)?.lines().next().unwrap_or(""));
-        for name in names {
-            println!("{name}{result}");
-            results.push(result.clone());
-        }
+        results.extend(names.map(|name| name + &result).inspect(|row| println!("{row}")));
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use crate::transport::contact::Identity;
 use crate::transport::key::{Key, nonce};
 
 /// How long a call may take in all, and a caller to prove itself.
-const PATIENCE: Duration = Duration::from_secs(25);
+const PATIENCE: Duration = Duration::from_secs(20);
 /// How long one address gets before the next is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(300);
 
