@@ -11,8 +11,9 @@ use mpi_shm::{Race, copy};
 const LONGEST_AFTERMATH: f32 = 0.6;
 /// The share of its own time that a direct copy is charged for what it costs later than that.
 const DIRECT_HANDICAP: f32 = 0.25;
-/// A way is tried for this many runs, since the first find the caches as the other left them.
-const TRIAL: u32 = 3;
+/// A way is tried for this many runs, since the first find the caches as the other left them. Where
+/// messages go back and forth between distant cores, that lasts for more than three.
+const TRIAL: u32 = 6;
 /// A run of this many messages is a trial by itself.
 const LONG_RUN: usize = 8;
 /// Messages that never stop overlapping must not make a trial endless.
