@@ -172,7 +172,15 @@ impl Blocks {
                 format_args!("there are {} blocks for {peers} ranks", blocks.len()),
             ));
         }
-        blocks.map(Packed::new).collect::<Result<_>>().map(Self)
+        // A block that passed through a `Result` would be read back before its parts are written.
+        let mut packed = Vec::with_capacity(peers);
+        for data in blocks {
+            match data.start() {
+                Some(start) => packed.push(Packed { start, len: data.len(), scattered: None }),
+                None => packed.push(Packed::staged(data)?),
+            }
+        }
+        Ok(Self(packed))
     }
 
     pub fn inputs(blocks: Vec<SendBuffer<'_>>, peers: usize) -> Result<Self> {

@@ -94,14 +94,16 @@ impl Engine {
 
     /// As [`probe`](Self::probe), or the reason why it is no use looking again.
     #[inline]
+    #[inline(always)]
     pub fn probe_unless_lost(
         &mut self,
         peer: Option<Process>,
         pattern: Envelope,
         claims: bool,
     ) -> Option<Result<(MessageId, Envelope, usize)>> {
-        if !self.protocol.losses.is_closed(pattern.context)
-            && let Some(found) = self.probe(pattern, claims)
+        if !self.protocol.unexpected.is_empty()
+            && !self.protocol.losses.is_closed(pattern.context)
+            && let Some(found) = self.probe(pattern.rebuilt(), claims)
         {
             return Some(Ok(found));
         }

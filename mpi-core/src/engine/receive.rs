@@ -155,6 +155,7 @@ impl Engine {
 
     /// Finds the message that a receive would, with its envelope and length. If it `claims` the
     /// message, only [`receive_claimed`](Self::receive_claimed) can have it.
+    #[inline]
     pub fn probe(
         &mut self,
         pattern: Envelope,

@@ -10,7 +10,7 @@ use crate::{Comm, RecvBuffer, Request, Result, Source, Status, TagFilter};
 pub struct Message(Option<MessageId>);
 
 impl Comm {
-    #[inline]
+    #[inline(always)]
     fn search(
         &self,
         source: Source,
@@ -22,33 +22,36 @@ impl Comm {
             return Ok(Some((Message::FROM_NULL, Status::FROM_NULL)));
         };
         let runtime = self.runtime();
-        let find = || runtime.engine().probe_unless_lost(peer, pattern, claims);
-        let found = if blocks {
-            Some(runtime.wait_about(Subject::Message(pattern), find))
-        } else {
-            runtime.test_for(find)
-        };
+        let found = runtime.look_for(
+            blocks.then_some(Subject::Message(pattern)),
+            #[inline(always)]
+            || runtime.engine().probe_unless_lost(peer, pattern, claims),
+        );
         Ok(found.transpose()?.map(|(message, envelope, len)| {
             (Message(Some(message)), Status::of_message(envelope, len))
         }))
     }
 
     /// Waits for a message that a receive would take, and leaves it there.
+    #[inline]
     pub fn probe(&self, source: Source, tag: TagFilter) -> Result<Status> {
         Ok(self.search(source, tag, false, true)?.expect("it blocks").1)
     }
 
     /// Like [`probe`](Self::probe), if there is such a message now.
+    #[inline]
     pub fn try_probe(&self, source: Source, tag: TagFilter) -> Result<Option<Status>> {
         Ok(self.search(source, tag, false, false)?.map(|(_, status)| status))
     }
 
     /// Waits for a message that a receive would take, and hides it from all others.
+    #[inline]
     pub fn matched_probe(&self, source: Source, tag: TagFilter) -> Result<(Message, Status)> {
         Ok(self.search(source, tag, true, true)?.expect("it blocks"))
     }
 
     /// Like [`matched_probe`](Self::matched_probe), if there is such a message now.
+    #[inline]
     pub fn try_matched_probe(
         &self,
         source: Source,

@@ -169,25 +169,38 @@ impl Runtime {
         }
     }
 
-    /// Asks `outcome`, and if need be once more after making progress.
+    /// Asks `outcome`, and once more if progress then moves anything.
     #[inline(always)]
     pub fn test_for<T>(&self, mut outcome: impl FnMut() -> Option<T>) -> Option<T> {
-        let mut has_moved = false;
         for is_last in [false, true] {
-            if let Some(outcome) = outcome() {
-                return Some(outcome);
+            let outcome = outcome();
+            if outcome.is_some() || is_last {
+                return outcome;
             }
-            if !is_last {
-                // The next call may be long in coming.
-                self.engine().transports.include_network();
-                has_moved = self.progress();
+            // The next call may be long in coming.
+            self.engine().transports.include_network();
+            if !self.progress() {
+                break;
             }
         }
         // Programs test in a loop, which would otherwise keep the core from whoever they wait for.
-        if !has_moved && (self.is_crowded() || self.engine.is_shared()) {
+        if self.is_crowded() || self.engine.is_shared() {
             std::thread::yield_now();
         }
         None
+    }
+
+    /// Waits about `subject` if there is one, and otherwise tests.
+    #[inline(always)]
+    pub fn look_for<T>(
+        &self,
+        subject: Option<Subject>,
+        outcome: impl FnMut() -> Option<T>,
+    ) -> Option<T> {
+        match subject {
+            Some(subject) => Some(self.wait_about(subject, outcome)),
+            None => self.test_for(outcome),
+        }
     }
 
     /// Whether a thread may spin for a moment without letting go of the engine.
