@@ -143,25 +143,31 @@ static void revocation(void)
 
 static void windows(void)
 {
-    static long own[1];
+    static long own[1], other[1];
     long *base, one = 1, sum;
-    MPI_Win fenced, locked, exposed;
-    MPI_Group world;
+    MPI_Win fenced, locked, exposed, started;
+    MPI_Group world, lost;
     MPI_Comm_group(WORLD, &world);
+    MPI_Group_incl(world, 1, &victim, &lost);
     MPI_Win_allocate(8, 8, MPI_INFO_NULL, WORLD, &base, &fenced);
     MPI_Win_allocate(8, 8, MPI_INFO_NULL, WORLD, &base, &exposed);
     MPI_Win_create(own, 8, 8, MPI_INFO_NULL, WORLD, &locked);
-    MPI_Win *all[] = {&fenced, &locked, &exposed};
+    MPI_Win_create(other, 8, 8, MPI_INFO_NULL, WORLD, &started);
+    MPI_Win *all[] = {&fenced, &locked, &exposed, &started};
     for (int i = 0; i < LENGTH(all); i++)
         MPI_Win_set_errhandler(*all[i], MPI_ERRORS_RETURN);
     if (rank == victim)
-        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, locked), MPI_Win_flush(0, locked);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, locked), MPI_Win_flush(0, locked), MPI_Win_post(world, 0, started);
+    else
+        MPI_Win_start(lost, 0, started);
     lose_victim();
     WORKS(MPI_Win_post(world, 0, exposed));
     DIES(MPI_Win_fence(0, fenced));
     DIES(MPI_Win_start(world, 0, exposed));
     DIES(MPI_Win_wait(exposed));
     DIES(MPI_Win_lock(MPI_LOCK_SHARED, victim, 0, locked));
+    WORKS(MPI_Put(&one, 1, MPI_LONG, victim, 0, 1, MPI_LONG, started));
+    DIES(MPI_Win_complete(started));
 
     /* A lock on another host is asked for only when it is needed. */
     int code = MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, locked);

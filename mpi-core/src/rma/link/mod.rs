@@ -18,7 +18,7 @@ use super::access::stray;
 use super::watch::{Expected, Watch};
 use super::wire::{self, LAYOUTS, flag, remark, tag};
 use super::{Flavor, LockKind, State, lock};
-use crate::engine::Data;
+use crate::engine::{Data, is_troubled};
 use crate::runtime::Impatience;
 use crate::{Completion, Datatype, Error, ErrorClass, Request, Result, Status};
 
@@ -278,8 +278,8 @@ impl Line<'_> {
     /// needs no reply, in which case it also tells the target that the epoch is complete.
     pub fn push_completion(&mut self) -> Result<bool> {
         let Link { outbox, next, flights, transfers, .. } = &mut *self.link;
-        // Only the target can refuse an access to a dynamic window.
-        let needs_reply = next.fetched > 0 || self.state.flavor == Flavor::Dynamic;
+        // Only the target can refuse an access to a dynamic window, and only a wait for it finds it dead.
+        let needs_reply = next.fetched > 0 || self.state.flavor == Flavor::Dynamic || is_troubled();
         if outbox.is_empty() || needs_reply || !flights.is_empty() || transfers.needs_fence {
             return self.dispatch().map(|()| false);
         }
