@@ -93,7 +93,6 @@ impl Engine {
     }
 
     /// As [`probe`](Self::probe), or the reason why it is no use looking again.
-    #[inline]
     #[inline(always)]
     pub fn probe_unless_lost(
         &mut self,
