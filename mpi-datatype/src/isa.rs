@@ -57,6 +57,16 @@ impl Isa {
     }
 }
 
+/// `value`, at no cost, but without the compiler knowing how it came about.
+#[inline(always)]
+pub(crate) fn opaque(mut value: usize) -> usize {
+    // SAFETY: it does nothing.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags))
+    };
+    value
+}
+
 /// Compiles an `#[inline(always)]` function once for each instruction set, as the function of the
 /// same name in the modules `baseline`, `avx2` and `avx512`.
 macro_rules! for_each_isa {
@@ -78,10 +88,10 @@ macro_rules! for_each_isa {
             }
         }
         #[cfg(target_arch = "x86_64")]
-        mod avx512 {
+        pub(crate) mod avx512 {
             use super::*;
             #[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
-            pub(super) unsafe fn $name<$($generics)*>($($argument: $type),*) $(-> $result)? {
+            pub(crate) unsafe fn $name<$($generics)*>($($argument: $type),*) $(-> $result)? {
                 // SAFETY: the contract is that of the function that this one wraps.
                 unsafe { super::$name::<$($parameters)*>($($argument),*) }
             }

@@ -79,16 +79,6 @@ pub(super) unsafe fn copy<const PACKING: bool>(memory: *mut u8, packed: *mut u8,
     unsafe { ptr::copy_nonoverlapping(from, to, len) }
 }
 
-/// `value`, at no cost, but without the compiler knowing how it came about.
-#[inline(always)]
-pub(super) fn opaque(mut value: usize) -> usize {
-    // SAFETY: it does nothing.
-    unsafe {
-        std::arch::asm!("/* {0} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags))
-    };
-    value
-}
-
 /// Copies a run of any length. A short one takes two moves, which may overlap, and no call.
 #[inline(always)]
 pub(super) unsafe fn copy_run<const PACKING: bool>(memory: *mut u8, packed: *mut u8, len: usize) {

@@ -2,8 +2,9 @@
 
 use std::mem::MaybeUninit;
 
-use super::kernels::{copy_run, opaque};
+use super::kernels::copy_run;
 use super::{Window, all, one};
+use crate::isa::opaque;
 use crate::isa::{Isa, Level, for_each_isa};
 use crate::layout::{Layout, Part};
 

@@ -1,6 +1,6 @@
 //! Where the copies of an item lie.
 
-use super::kernels::opaque;
+use crate::isa::opaque;
 
 /// The places of a sequence of items, from a base address. It fits in a word, so that all kernels
 /// have one signature.

@@ -8,7 +8,7 @@ use super::Loop;
 use super::numbers::{Bfloat, Half};
 use super::operators::{Operator, left_wins};
 use super::wide::{Extended, Quad};
-use crate::isa::{Isa, Level, for_each_isa};
+use crate::isa::{Isa, Level, for_each_isa, opaque};
 use crate::predefined::Number;
 
 /// Evaluates `$body` with `$T` as the Rust type of a [`Number`].
@@ -97,7 +97,8 @@ unsafe fn grouped<T: Copy, O: Operator<T>, const LANES: usize>(
         let mut at = width - out.addr() % width / element * element;
         while at < last {
             store(at, group::<T, O, LANES>(left, right, at));
-            at += width;
+            // The compiler would otherwise vectorise across groups, with gathers and scatters.
+            at = opaque(at) + width;
         }
         store(0, ends.0);
         store(last, ends.1);
@@ -153,9 +154,9 @@ pub(super) fn vector<T: Copy, O: Operator<T>, const LANES: usize>(isa: Isa) -> L
     match isa.0 {
         Level::Baseline => baseline::grouped::<T, O, LANES>,
         #[cfg(target_arch = "x86_64")]
-        Level::Avx2 => super::realign::grouped::<T, O, LANES>,
+        Level::Avx2 => super::realign::with_avx2::<T, O, LANES>,
         #[cfg(target_arch = "x86_64")]
-        Level::Avx512 => avx512::grouped::<T, O, LANES>,
+        Level::Avx512 => super::realign::with_avx512::<T, O, LANES>,
     }
 }
 

@@ -43,8 +43,11 @@ fn check(
 #[test]
 fn long_operands_give_the_same_at_every_alignment() {
     let cases = [(Sum, Int64), (Max, Int16), (Bxor, Byte), (Sum, Int), (Minloc, TwoInt)];
-    for ((operation, predefined), len) in cases.into_iter().zip([2048, 2050, 3001, 4100, 2120]) {
-        let (kernel, size) = (operation.kernel(predefined).unwrap(), predefined.size());
+    let cases = cases.into_iter().zip([2048, 2050, 3001, 4100, 2120]);
+    for (((operation, predefined), len), isa) in
+        cases.flat_map(|case| Isa::available().map(move |isa| (case, isa)))
+    {
+        let (kernel, size) = (operation.kernel_for(predefined, isa).unwrap(), predefined.size());
         let (left, right) = (noise(len, 1), noise(len, 2));
         let mut expected = right.clone();
         for (a, b) in left.chunks(size).zip(expected.chunks_mut(size)) {
@@ -52,7 +55,7 @@ fn long_operands_give_the_same_at_every_alignment() {
             unsafe { kernel.combine(a.as_ptr(), b.as_ptr(), b.as_mut_ptr(), 1) };
         }
         for (from, to) in
-            (0..64).step_by(8).flat_map(|from| (0..64).step_by(8).map(move |to| (from, to)))
+            (0..64).step_by(2).flat_map(|from| (0..64).step_by(8).map(move |to| (from, to)))
         {
             let (a, mut b) = (
                 [&vec![0; from], &left[..]].concat(),
@@ -63,7 +66,7 @@ fn long_operands_give_the_same_at_every_alignment() {
             unsafe { kernel.combine(a[from..].as_ptr(), out, out, len / size) };
             assert!(
                 b == [&vec![0; to], &expected[..], &[0; 64]].concat(),
-                "{operation:?}, {from}, {to}"
+                "{operation:?}, {isa:?}, {from}, {to}"
             );
         }
     }

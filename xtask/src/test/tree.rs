@@ -15,9 +15,10 @@ use crate::install::Build;
 type Test = fn(Abi, &Path, &Path) -> Result<()>;
 
 pub(super) fn run(tally: &mut Tally, abi: Abi, prefix: &Path, scratch: &Path) {
-    let tests: [(&str, Test); 3] = [
+    let tests: [(&str, Test); 4] = [
         ("tree/header_and_exports_agree", header_and_exports_agree),
         ("tree/header_suits_every_dialect", header_suits_every_dialect),
+        ("tree/no_kernel_gathers", no_kernel_gathers),
         ("tree/moved_tree_works", moved_tree_works),
     ];
     for (name, test) in tests {
@@ -49,6 +50,17 @@ fn header_and_exports_agree(abi: Abi, prefix: &Path, _: &Path) -> Result<()> {
     );
     let differences: Vec<_> = declared.symmetric_difference(&exported).collect();
     ensure!(differences.is_empty(), "only declared, or only exported: {differences:?}");
+    Ok(())
+}
+
+/// Left to itself, the compiler makes AVX-512 loops of these, which run many times slower.
+fn no_kernel_gathers(abi: Abi, prefix: &Path, _: &Path) -> Result<()> {
+    let library = prefix.join("lib").join(abi.soname());
+    let code = output_of(Command::new("objdump").args(["-d", "--no-show-raw-insn"]).arg(library))?;
+    ensure!(code.contains("\tret"), "the code was misread");
+    let slow = ["\tvgather", "\tvpgather", "\tvscatter", "\tvpscatter"];
+    let found = slow.iter().find(|name| code.contains(*name));
+    ensure!(found.is_none(), "the library has {found:?}");
     Ok(())
 }
 
