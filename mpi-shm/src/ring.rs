@@ -5,6 +5,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use crate::copy;
 use crate::frame::payload_offset;
 use crate::region::Region;
 
@@ -63,7 +64,7 @@ impl Writer {
     pub fn prepare(&self, region: &Region, len: usize) {
         const LEAD: u64 = 512;
         let size = record_size(len);
-        if self.position + LEAD + size < self.limit {
+        if self.position + LEAD + size < self.limit && copy::gains_by_claim(len) {
             region.claim_lines(self.ring.offset(self.position + LEAD), size as usize);
         }
     }

@@ -15,8 +15,8 @@ const SHORTEST: usize = 64 << 10;
 /// Below this, huge pages pay only for buffers that the program does not touch.
 const SHORTEST_HUGE: usize = 1 << 20;
 const HUGE_PAGE: usize = 2 << 20;
-/// Making a huge page takes about as long as sending it this many times.
-const HUGE_PAGE_COST: usize = 24;
+/// A huge page repays its making in about this many messages. It takes from 0.5 to 5 ms.
+const HUGE_PAGE_COST: usize = 48;
 const BUFFERS_REMEMBERED: usize = 61;
 
 /// The tag, above any of the program's, of messages into memory that the receiver is not about to
@@ -98,7 +98,8 @@ impl Policy {
             *history = History { address, len, uses: 0 };
         }
         history.uses += 1;
-        let payback = HUGE_PAGE_COST * len.max(HUGE_PAGE) / len;
+        let spanned = (address + len).next_multiple_of(HUGE_PAGE) - address / HUGE_PAGE * HUGE_PAGE;
+        let payback = HUGE_PAGE_COST * spanned / len;
         let paybacks = history.uses / payback;
         let is_due = history.uses.is_multiple_of(payback)
             && paybacks.is_power_of_two()

@@ -91,7 +91,10 @@ impl Transports {
             Route::Shm(_) | Route::Own => {}
         }
         // Short pieces get the receiver started sooner; long ones cost less each.
-        let piece = (message_len / 8).next_multiple_of(64).clamp(24 << 10, Endpoint::LONGEST_PART);
+        let piece = match mpi_shm::copy::prefers_long_runs() {
+            true => Endpoint::LONGEST_PART,
+            false => (message_len / 8).next_multiple_of(64).clamp(24 << 10, Endpoint::LONGEST_PART),
+        };
         // A prefix hides the wait for the answer, which is nothing to a very long message.
         let prefix = if message_len < 512 << 10 { 32 << 10 } else { 0 };
         Sizes { eager: 128 << 10, prefix, piece }

@@ -22,6 +22,10 @@ pub fn kernel_crawls(_to: usize, _from: usize) -> bool {
     false
 }
 
+pub fn prefers_long_runs() -> bool {
+    false
+}
+
 /// The C library chooses among NEON, SVE and the copy instructions for the core that it runs on.
 pub fn cached(to: &mut [u8], from: &[u8]) {
     to.copy_from_slice(from);

@@ -57,6 +57,18 @@ pub fn kernel_crawls(to: usize, from: usize) -> bool {
     arch::kernel_crawls(to, from)
 }
 
+/// Whether long copies between cores go fastest in few runs, into lines that nobody has claimed.
+#[inline]
+pub fn prefers_long_runs() -> bool {
+    arch::prefers_long_runs()
+}
+
+/// Whether it helps to claim the target of a copy of `len` bytes.
+#[inline(always)]
+pub(crate) fn gains_by_claim(len: usize) -> bool {
+    len < LONG || !prefers_long_runs()
+}
+
 /// A copy this long would only push its own beginning out of the caches.
 pub const BEYOND_CACHE: usize = 16 << 20;
 

@@ -21,28 +21,31 @@ pub fn fetch_line(address: *const u8) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
 }
 
-/// String copies are the fastest between caches, but on some AMD processors they crawl when the
-/// target lies just after the source, counted within a page.
-fn is_awkward(to: usize, from: usize) -> bool {
-    (1..LINE).contains(&(to.wrapping_sub(from) % 4096))
+/// AMD's numbers, as the first leaf of `cpuid` gives them: Zen 3 and Zen 4, and Zen 5.
+const FAMILY_19H: u32 = 0x00a0_0f00;
+const FAMILY_1AH: u32 = 0x00b0_0f00;
+static FAMILY: LazyLock<u32> = LazyLock::new(|| __cpuid(1).eax & 0x0ff0_0f00);
+
+/// String copies are the fastest between caches, but on family 19h they crawl when the target lies
+/// just after the source, counted within a page.
+pub fn kernel_crawls(to: usize, from: usize) -> bool {
+    (1..LINE).contains(&(to.wrapping_sub(from) % 4096)) && *FAMILY == FAMILY_19H
 }
 
-/// Whether the first leaf of `cpuid` gives family 19h, which is Zen 3 and Zen 4.
-static IS_FAMILY_19H: LazyLock<bool> =
-    LazyLock::new(|| __cpuid(1).eax & 0x0ff0_0f00 == 0x00a0_0f00);
-
-pub fn kernel_crawls(to: usize, from: usize) -> bool {
-    is_awkward(to, from) && *IS_FAMILY_19H
+#[inline]
+pub fn prefers_long_runs() -> bool {
+    *FAMILY == FAMILY_1AH
 }
 
 /// On family 19h, lines that a string copy has read are slow for a neighbouring core to write again,
 /// as if they had skipped the shared cache. That more than halves the rate of a one-way stream.
 pub fn received(to: &mut [u8], from: &[u8]) {
-    if *IS_FAMILY_19H { by_lines::<false, false>(to, from) } else { cached(to, from) }
+    if *FAMILY == FAMILY_19H { by_lines::<false, false>(to, from) } else { cached(to, from) }
 }
 
 pub fn cached(to: &mut [u8], from: &[u8]) {
-    if is_awkward(to.as_ptr().addr(), from.as_ptr().addr()) || !is_x86_feature_detected!("ermsb") {
+    if kernel_crawls(to.as_ptr().addr(), from.as_ptr().addr()) || !is_x86_feature_detected!("ermsb")
+    {
         return by_lines::<false, true>(to, from);
     }
     let from = &from[..to.len()];
