@@ -4,6 +4,8 @@
 const TRIAL_SHARE: f32 = 0.01;
 const LEAST_PAUSE: f32 = 16.0;
 const LONGEST_PAUSE: f32 = 16384.0;
+/// After a change of leader, the next trial comes within this many trials' lengths.
+const TRIALS_TO_REMATCH: u32 = 8;
 
 /// Follows whichever of two ways, the usual one and a rival, has lately cost less.
 ///
@@ -97,12 +99,14 @@ impl Race {
 
     fn judge(&mut self) {
         let [usual, rival] = self.costs;
-        self.rival_leads = rival < usual;
+        let is_upset = std::mem::replace(&mut self.rival_leads, rival < usual) != self.rival_leads;
         self.latest = usual.min(rival);
         // A trial also disturbs the caches, which costs about half a run even between equals.
         let loss = (usual.max(rival) / usual.min(rival) - 0.5) * self.trial_len as f32;
         let pause = (loss / TRIAL_SHARE).clamp(LEAST_PAUSE, LONGEST_PAUSE);
-        self.countdown = self.trial_len + pause as u32;
+        // The old leader may have had a bad moment, which would make its loss look great.
+        let most = if is_upset { TRIALS_TO_REMATCH * self.trial_len } else { u32::MAX };
+        self.countdown = self.trial_len + most.min(pause as u32);
     }
 }
 
@@ -126,6 +130,14 @@ mod tests {
         assert!(run(&mut race, 2000, [1.0, 3.0]) < 20);
         assert!(run(&mut race, 200, [9.0, 3.0]) > 170, "the leader became slow");
         assert!(run(&mut race, 3000, [1.0, 3.0]) < 800, "the loser became fast");
+    }
+
+    #[test]
+    fn a_leader_that_lost_in_a_bad_moment_is_soon_back() {
+        let mut race = Race::new(3);
+        run(&mut race, 6, [20.0, 1.5]);
+        assert!(race.rival_leads());
+        assert!(run(&mut race, 300, [1.0, 1.5]) < 30);
     }
 
     #[test]
