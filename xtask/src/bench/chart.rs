@@ -4,7 +4,7 @@ const WIDTH: f64 = 720.0;
 const ROW: f64 = 24.0;
 const TOP: f64 = 64.0;
 /// The speed-ups at the two ends of the scale, and where those lie.
-const SCALE: [(f64, f64); 2] = [(0.5, 110.0), (32.0, WIDTH - 60.0)];
+const SCALE: [(f64, f64); 2] = [(0.25, 110.0), (64.0, WIDTH - 60.0)];
 
 pub struct Bar {
     pub name: &'static str,
@@ -29,7 +29,7 @@ pub fn draw(bars: &mut [Bar]) -> String {
 <text x="16" y="46" fill="#57606a">Bar: geometric mean of the group. Dot: its worst case.</text>
 "##
     );
-    for tick in [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0] {
+    for tick in [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0] {
         let (x, y) = (place(tick), bottom + 18.0);
         let colour = if x == level { "#57606a" } else { "#d8dee4" };
         svg += &format!(
@@ -52,5 +52,5 @@ pub fn draw(bars: &mut [Bar]) -> String {
 #[cfg(test)]
 #[test]
 fn each_doubling_is_as_wide_and_nothing_leaves_the_scale() {
-    assert_eq!([0.0, 0.5, 4.0, 32.0, 99.0].map(place), [110.0, 110.0, 385.0, 660.0, 660.0]);
+    assert_eq!([0.0, 0.25, 4.0, 64.0, 99.0].map(place), [110.0, 110.0, 385.0, 660.0, 660.0]);
 }
