@@ -11,10 +11,10 @@ mod farm;
 #[path = "../../examples/heat.rs"]
 mod heat;
 mod messages;
-#[path = "../../examples/particles.rs"]
-mod particles;
 #[path = "../../examples/round_trip.rs"]
 mod round_trip;
+#[path = "../../examples/sort.rs"]
+mod sort;
 mod windows;
 
 use std::process::{Command, ExitCode};
@@ -27,7 +27,7 @@ type Program = (&'static str, fn(), Option<&'static str>);
 const PROGRAMS: [Program; 12] = [
     ("farm", farm::main, None),
     ("heat", heat::main, None),
-    ("particles", particles::main, None),
+    ("sort", sort::main, None),
     ("round_trip", || round_trip::main().unwrap(), None),
     ("messages", || each(messages::CHECKS), None),
     ("collectives", || each(collectives::CHECKS), None),
